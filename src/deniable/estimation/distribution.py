@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deniable.bulk.channel import Channel
-from deniable.estimation.intervals import Floats, rate_bounds
+from deniable.estimation.intervals import Floats, share_bounds
 from deniable.estimation.smoothing import CELLS, Fit, smooth_fit
 
 _GROUPS = 4
@@ -99,7 +99,7 @@ class Distribution:
         """Rows whose product with the true masses of these laws is at most zero."""
         sets, total = self._sets_for(edges)
         seen, n, alpha = sets @ self._counts, self._counts.sum(), self._alpha / total
-        low, high = rate_bounds(seen, n, alpha, self._anytime, 0, 1)
+        low, high = share_bounds(seen, n, 1, 0, alpha, self._anytime)
         # Widened to take in the fit, so that the region is never empty.
         fitted = sets @ (self._whole_fit.masses @ self._cell_laws)
         low = np.minimum(low, fitted - _TOLERANCE)[:, None]

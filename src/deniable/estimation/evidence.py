@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from deniable.estimation.intervals import Bounds, Floats, clip_keeping_width, rate_bounds
+from deniable.estimation.intervals import Bounds, Floats, share_bounds
 
 
 class Evidence(Protocol):
@@ -56,9 +56,7 @@ class SupportCounts:
         if np.ndim(self.trials) == np.ndim(p) == 0:
             # Among millions of categories there are few distinct counts.
             supports, back = np.unique(supports, return_inverse=True)
-        rates = rate_bounds(supports, self.trials, alpha, interval == "anytime", p, q)
-        first, second = ((rate - q) / (p - q) for rate in rates)
-        low, high = clip_keeping_width(np.minimum(first, second), np.maximum(first, second))
+        low, high = share_bounds(supports, self.trials, p, q, alpha, interval == "anytime")
         return low[back], high[back]
 
 

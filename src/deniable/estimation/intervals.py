@@ -22,11 +22,24 @@ def check_confidence(confidence: Any, interval: str = "exact") -> None:
         )
 
 
-def rate_bounds(successes: Any, trials: Any, alpha: float, anytime: bool, p: Any, q: Any) -> Bounds:
-    """Bounds on a binomial rate that is known to lie between p and q."""
+def share_bounds(
+    supports: Any, trials: Any, p: Any, q: Any, alpha: float, anytime: bool = False
+) -> Bounds:
+    """Bounds on a share, where a report supports with chance p inside it and q outside.
+
+    Noise can carry a count past what a share of 0 or 1 gives on average. The far bound is then
+    that of this average, so bounds move one way with the count and never close to nothing.
+    The counts need not be whole.
+    """
+    least, most = np.minimum(p, q), np.maximum(p, q)
+    lowered, raised = np.minimum(supports, trials * most), np.maximum(supports, trials * least)
     if anytime:
-        return _mixture_bounds(successes, trials, np.minimum(p, q), np.maximum(p, q), alpha)
-    return clopper_pearson(successes, trials, alpha)
+        low = _mixture_bound(lowered, trials, least, most, alpha, toward=0)
+        high = _mixture_bound(raised, trials, least, most, alpha, toward=1)
+    else:
+        low, high = _least_rate(lowered, trials, alpha), _most_rate(raised, trials, alpha)
+    first, second = (np.clip((rate - q) / (p - q), 0, 1) + 0.0 for rate in (low, high))  # No -0.0.
+    return np.minimum(first, second), np.maximum(first, second)
 
 
 def clip_keeping_width(low: Floats, high: Floats) -> Bounds:
@@ -40,21 +53,34 @@ def clip_keeping_width(low: Floats, high: Floats) -> Bounds:
 
 def clopper_pearson(successes: Any, trials: Any, alpha: float) -> Bounds:
     """The exact two-sided interval for a binomial rate. The counts need not be whole."""
+    return _least_rate(successes, trials, alpha), _most_rate(successes, trials, alpha)
+
+
+def _least_rate(successes: Any, trials: Any, alpha: float) -> Floats:
     from scipy import special
 
-    failures = trials - successes
-    low = special.betaincinv(successes, failures + 1, alpha / 2)
-    high = special.betainccinv(successes + 1, failures, alpha / 2)
-    # Before SciPy 1.17 these can be NaN near a trillion trials. Hoeffding's wider bounds hold too.
+    low = special.betaincinv(successes, trials - successes + 1, alpha / 2)
+    return np.where(successes > 0, _or_hoeffding(low, successes, trials, alpha, -1), 0.0)
+
+
+def _most_rate(successes: Any, trials: Any, alpha: float) -> Floats:
+    from scipy import special
+
+    high = special.betainccinv(successes + 1, trials - successes, alpha / 2)
+    return np.where(successes < trials, _or_hoeffding(high, successes, trials, alpha, 1), 1.0)
+
+
+def _or_hoeffding(bound: Floats, successes: Any, trials: Any, alpha: float, side: int) -> Floats:
+    """Before SciPy 1.17 a bound can be NaN near a trillion trials. Hoeffding's holds too."""
     some = np.maximum(trials, 1)
-    rate, reach = successes / some, np.sqrt(np.log(2 / alpha) / (2 * some))
-    low = np.where(np.isnan(low), rate - reach, low)
-    high = np.where(np.isnan(high), rate + reach, high)
-    return np.where(successes > 0, low, 0.0), np.where(failures > 0, high, 1.0)
+    wider = successes / some + side * np.sqrt(np.log(2 / alpha) / (2 * some))
+    return np.where(np.isnan(bound), wider, bound)
 
 
-def _mixture_bounds(successes: Any, trials: Any, least: Any, most: Any, alpha: float) -> Bounds:
-    """A confidence sequence for a binomial rate, which holds however often one looks.
+def _mixture_bound(
+    successes: Any, trials: Any, least: Any, most: Any, alpha: float, toward: float
+) -> Floats:
+    """One end of a confidence sequence for a binomial rate, which holds however often one looks.
 
     The likelihood averaged over rates in [least, most], divided by the likelihood at the true
     rate, is a martingale. By Ville's inequality it ever reaches 1 / alpha with a chance of at
@@ -69,14 +95,10 @@ def _mixture_bounds(successes: Any, trials: Any, least: Any, most: Any, alpha: f
         special.betaincc(a, b, least) - special.betaincc(a, b, most),
     )
     floor = special.betaln(a, b) + np.log(np.maximum(mass, 1e-300) * alpha / (most - least))
-
-    def edge(end: float) -> Floats:
-        inside = np.asarray(successes / np.maximum(trials, 1), float)
-        outside = np.full_like(inside, end)
-        for _ in range(60):
-            middle = (inside + outside) / 2
-            fits = special.xlogy(successes, middle) + special.xlog1py(failures, -middle) > floor
-            inside, outside = np.where(fits, middle, inside), np.where(fits, outside, middle)
-        return outside
-
-    return edge(0.0), edge(1.0)
+    inside = np.asarray(successes / np.maximum(trials, 1), float)
+    outside = np.full_like(inside, toward)
+    for _ in range(60):
+        middle = (inside + outside) / 2
+        fits = special.xlogy(successes, middle) + special.xlog1py(failures, -middle) > floor
+        inside, outside = np.where(fits, middle, inside), np.where(fits, outside, middle)
+    return outside
