@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from deniable import DeniableError
-from deniable.tables import ReadOptions, open_table
+from deniable.tables import Expected, ReadOptions, open_table
 
 JOBS = ["Sales", "None", "営業", "Sales", "", "007", "None", "Sales"]
 CLEAN = "id,job\n" + "".join(f"{number},{job}\n" for number, job in enumerate(JOBS, 1))
@@ -27,8 +27,9 @@ class Read:
 def read(path, column="job", *, labels=(), wording=(), **options):
     """One column of a file, with each row's place."""
     notes, cells, places = [], [], []
+    expected = [Expected(column, "".join(wording), labels)]
     with open_table(
-        path, [column], ReadOptions(**options), notes.append, labels=labels, wording=wording
+        path, [column], ReadOptions(**options), notes.append, expected=expected
     ) as table:
         for batch in table:
             found = batch.column(column)

@@ -6,7 +6,7 @@ with open_table("answers.csv", ["job"], ReadOptions(), print) as table:
 """
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -14,11 +14,11 @@ from deniable.device.errors import InvalidValueError, naming
 from deniable.system.storage import PathLike
 from deniable.tables import delimited, json_lines, labelled, parquet, workbook
 from deniable.tables.batch import Batch, Contents
-from deniable.tables.options import ReadOptions, Request
+from deniable.tables.options import Expected, ReadOptions, Request
 from deniable.tables.source import UNPACKING_ERRORS, Source
 from deniable.tables.text import Lines
 
-__all__ = ["Batch", "OpenTable", "ReadOptions", "display_name", "open_table"]
+__all__ = ["Batch", "Expected", "OpenTable", "ReadOptions", "display_name", "open_table"]
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,14 @@ def open_table(
     options: ReadOptions | None = None,
     note: Callable[[str], None] | None = None,
     *,
-    labels: Collection[str] = (),
-    wording: Collection[str] = (),
+    expected: Sequence[Expected] = (),
     row_groups: range | None = None,
 ) -> Iterator[OpenTable]:
     """Open a file, a folder of Parquet files, or standard input ("-").
 
     `columns` names those to read, or is `None` for all. `note` is told of every guess and every
-    skipped row. The answers that are expected (`labels`) and the questions' texts (`wording`) help
-    to tell the encoding, and which rows are people's. `row_groups` picks a part of a Parquet file.
+    skipped row. What is `expected` of the columns helps to tell the encoding, and which rows and
+    columns hold the answers. `row_groups` picks a part of a Parquet file.
     """
     name = display_name(path)
 
@@ -65,7 +64,7 @@ def open_table(
         if note is not None:
             note(f"{name}: {message}")
 
-    request = Request(columns, options or ReadOptions(), tell, labels, wording, row_groups)
+    request = Request(columns, options or ReadOptions(), tell, expected, row_groups)
     with ExitStack() as stack:
         with _explained(name):
             header, batches = _read(os.fspath(path), request, stack)

@@ -15,7 +15,7 @@ from deniable.device.errors import AnswerError, InvalidValueError, listing, near
 from deniable.render.catalogue import say
 from deniable.survey.resolved import Question
 from deniable.system.storage import PathLike
-from deniable.tables import Batch, ReadOptions, open_table
+from deniable.tables import Batch, Expected, ReadOptions, open_table
 
 _MOST_LABELS = 2000  # Past this many, looking for the nearest is slow and says little.
 _MOST_SPELLINGS = 100  # How many distinct unlisted answers are compared with the labels.
@@ -38,10 +38,9 @@ def prepared_batches(
     asked = list(questions.values() if isinstance(questions, Mapping) else questions)
     columns = [*(question.column for question in asked), *keep]
     readers = [_AnswerReader(question) for question in asked]
-    labels = [str(label) for reader in readers for label in reader.labels]
-    wording = [question.text for question in asked]
+    expected = [reader.expected for reader in readers]
     with open_table(
-        path, columns, options, note, labels=labels, wording=wording, row_groups=row_groups
+        path, columns, options, note, expected=expected, row_groups=row_groups
     ) as table:
         for batch in table:
             yield {each.question.id: each.prepare(batch, table.name) for each in readers}, batch
@@ -61,6 +60,8 @@ class _AnswerReader:
         categories: Categories | None = getattr(question.mechanism.decoder, "categories", None)
         self._categories = categories
         self.labels = () if categories is None else categories.labels[:_MOST_LABELS]
+        labels, takes = list(map(str, self.labels)), question.spec.domain.kind
+        self.expected = Expected(question.column, question.text, labels, takes)
         declared = question.mechanism if categories is None else categories
         self._takers = {kind: getattr(declared, kind, None) for kind in ("missing", "other")}
         self._noting = any(taker is not None for taker in self._takers.values())

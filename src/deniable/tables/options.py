@@ -1,7 +1,7 @@
 """What the user can say about a file, and what the caller expects to find in it."""
 
 import codecs
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,15 +58,33 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class Expected:
+    """What one question looks for in its column. Several questions may share a column."""
+
+    column: str
+    wording: str = ""
+    labels: Sequence[str] = ()  # Its declared categories, as text.
+    takes: str = "category"  # Or "yes-no", "multi", "number" or "text": its domain's kind.
+
+
+@dataclass(frozen=True)
 class Request:
     """One call of `open_table`, as each format's reader sees it."""
 
     columns: Sequence[str] | None
     options: ReadOptions
     note: Callable[[str], None]
-    labels: Collection[str] = ()
-    wording: Collection[str] = ()
+    expected: Sequence[Expected] = ()
     row_groups: range | None = None
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Those of all questions, for guesses about the whole file such as its encoding."""
+        return [label for each in self.expected for label in each.labels]
+
+    @cached_property
+    def wording(self) -> list[str]:
+        return [each.wording for each in self.expected]
 
     @cached_property
     def folded_labels(self) -> frozenset[str]:
