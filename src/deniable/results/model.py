@@ -9,9 +9,9 @@ from deniable.estimation.base import BaseEstimate, Basis, entry_of
 from deniable.render import formats
 from deniable.render.display import MOST_PRINTED, MOST_ROWS
 from deniable.render.epsilon import epsilon_meaning
+from deniable.render.frames import frame_of
 from deniable.render.tables import Displayed, Table
 from deniable.survey.survey import Survey
-from deniable.system.extras import require
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Results(Displayed):
 
     def to_pandas(self) -> Any:
         """A DataFrame with the rows and columns of the command's CSV."""
-        return require("pandas", "analysis").DataFrame(self.as_rows())
+        return frame_of(self.as_rows())
 
     def to_html(self) -> str:
         """A whole web page for lay readers, which needs no script and no network."""

@@ -20,6 +20,7 @@ from deniable.device.memory import Ledger, Memory
 from deniable.device.repeated import Repeated
 from deniable.mechanisms.repeated import round_name
 from deniable.mechanisms.reports import Origin, Reports, trusted_reports
+from deniable.render.frames import of_one_type
 from deniable.survey.resolved import Question, ResolvedSurvey
 from deniable.system.extras import require
 
@@ -54,6 +55,8 @@ class SurveyReports:
                 labels = getattr(reports.mechanism, "categories", ())
                 labels = labels if len(labels) == values.shape[1] else range(values.shape[1])
                 names = [f"{name}.{label}" for label in labels]
+            elif values.dtype == object:
+                values = np.array(of_one_type(values), object)
             parts.append(pandas.DataFrame(values, np.flatnonzero(self.holds(name)), names))
         # Arrow's own conversion keeps a timestamp's zone, which pandas's would drop.
         columns = {n: c.to_pandas() if hasattr(c, "to_pandas") else c for n, c in self.kept.items()}
