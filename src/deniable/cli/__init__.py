@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
+from deniable.cli.flags import StrictCommand
 from deniable.cli.output import note
 from deniable.device.errors import DeniableError
 from deniable.version import __version__
@@ -58,7 +59,8 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_root)
     for name in COMMANDS:
-        app.command(name)(importlib.import_module(f"deniable.cli.{name}").command)
+        module = importlib.import_module(f"deniable.cli.{name}")
+        app.command(name, cls=StrictCommand)(module.command)
     return app
 
 

@@ -1,14 +1,41 @@
 """Flags that a command only hands on to the library, so that it need not list them again."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable
 from typing import Annotated, Any, TypeAlias
 
 import typer
+from typer.core import TyperCommand
+
+from deniable.device.errors import InvalidValueError
 
 Command: TypeAlias = Callable[..., None]
 Keywords: TypeAlias = dict[str, Any]
+
+
+class StrictCommand(TyperCommand):
+    """Refuses two values for a flag that takes one. The parser would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        probe = copy.copy(self)
+        probe.params = [copy.copy(param) for param in self.params]
+        single = [each for each in probe.params if each.opts[0][0] == "-" and not each.multiple]
+        for option in single:
+            option.multiple = True
+        given, _, _ = probe.make_parser(ctx).parse_args(list(args))
+        for option in single:
+            if len(set(given.get(str(option.name), ()))) > 1:
+                raise InvalidValueError(  # Without the values, since one may hold a password.
+                    f"{option.opts[0]} takes one value, and was given more than once. "
+                    "Keep one, or run the command once for each."
+                )
+        rest = super().parse_args(ctx, args)
+        for param in self.params:
+            if param.multiple and (values := ctx.params.get(param.name)):
+                ctx.params[param.name] = tuple(dict.fromkeys(values))
+        return rest
 
 
 def flag(
