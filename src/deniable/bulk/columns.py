@@ -86,18 +86,23 @@ def is_table(value: Any) -> bool:
     return isinstance(value, Mapping) or hasattr(value, "columns")
 
 
+def matching_columns(wanted: str, names: Sequence[str]) -> list[int]:
+    """The positions of the columns with this exact name, or else ignoring case, space and width."""
+    exact = [i for i, name in enumerate(names) if name == wanted]
+    return exact or [i for i, name in enumerate(names) if fold(name) == fold(wanted)]
+
+
 def find_column(wanted: str, names: Iterable[Any]) -> int:
-    """The position of a column: by its exact name, or else ignoring case, space and width."""
+    """The position of the one column that matches."""
     texts = [str(name) for name in names]
-    for normalize in (str, fold):
-        places = [i for i, text in enumerate(texts) if normalize(text) == normalize(wanted)]
-        if len(places) == 1:
-            return places[0]
-        if places:
-            raise InvalidValueError(
-                f"There are {len(places)} columns named {wanted!r}. Rename or remove all but one."
-            )
-    raise UnknownKeyError(f"There is no column {wanted!r}. {suggestion(wanted, texts)}")
+    places = matching_columns(wanted, texts)
+    if len(places) > 1:
+        raise InvalidValueError(
+            f"There are {len(places)} columns named {wanted!r}. Rename or remove all but one."
+        )
+    if not places:
+        raise UnknownKeyError(f"There is no column {wanted!r}. {suggestion(wanted, texts)}")
+    return places[0]
 
 
 def as_column(answers: Any) -> Column:
@@ -106,7 +111,9 @@ def as_column(answers: Any) -> Column:
         return answers
     if isinstance(answers, np.ndarray):
         return _from_numpy(answers)
-    if isinstance(answers, str | bytes | int) or not isinstance(answers, Iterable):
+    # An Arrow scalar that holds a list can be iterated, and is still one answer.
+    is_scalar = isinstance(answers, str | bytes | int) or hasattr(answers, "as_py")
+    if is_scalar or not isinstance(answers, Iterable):
         return single_answer(answers)
     if is_table(answers):
         raise InvalidValueError(
@@ -152,6 +159,10 @@ def _from_objects(items: list[Any]) -> Column:
         indices = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
     except TypeError:  # Lists of ticked options cannot be hashed.
         return Column([plain(item) for item in items], np.arange(len(items)))
+    if (0 in places or 1 in places) and {bool} < set(map(type, items)) - {str, type(None)}:
+        # True equals 1, so whichever came first has stood for both.
+        keyed = _from_objects([(item, type(item) is bool) for item in items])
+        return Column([plain(item) for item, _ in keyed.values], keyed.indices)
     return Column([plain(item) for item in places], indices)
 
 

@@ -1,0 +1,129 @@
+"""Telling the rows under a header that describe its columns again from people's rows."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from deniable.device.cells import cell_text, fold, is_missing_marker, parse_number, yes_or_no
+from deniable.device.errors import InvalidValueError
+from deniable.tables.options import Request
+from deniable.tables.parts import continues
+
+_COMPARED_ROWS = 20
+_QUALTRICS_COLUMNS = {"startdate", "enddate", "responseid", "recordeddate"}
+_SURVEYMONKEY_CELLS = {"response", "open-ended response"}
+_HXL_TAG = re.compile(r"#[a-z]\w*( ?\+[a-z]\w*)*", re.ASCII)
+_RULE = re.compile(r"(:?[-=+]{3,}:?)?")
+
+
+def extra_header_rows(names: Sequence[str], below: Sequence[Sequence[Any]], request: Request) -> int:
+    """How many of the first rows under the header are more of it."""
+    if (stated := request.options.header_rows) is not None:
+        return min(stated - 1, len(below))
+    rows = [_words(cells, len(names)) for cells in below[:_COMPARED_ROWS]]
+    for index, cells in enumerate(rows[:2]):
+        if any(cell.startswith('{"importid"') for cell in cells):
+            return index + 1
+    if not rows or not any(rows[0]):
+        return 0
+    first, *rest = filter(any, rows)
+    if _are_tags(first, rest, request):
+        return 1
+    if (
+        _is_from_survey_tool(names, first, rest, request)
+        or all(map(_RULE.fullmatch, first))
+        or _are_units(first, rest)
+        or _are_options(names, first, rest, request)
+    ):
+        return 1 + (len(rows) > 1 and _are_tags(rows[1], rest[1:], request))
+    return 0
+
+
+def _words(cells: Sequence[Any], width: int) -> list[str]:
+    words = ["" if cell is None else fold(cell_text(cell)) for cell in cells[:width]]
+    return words + [""] * (width - len(words))
+
+
+def _are_tags(first: list[str], rest: list[list[str]], request: Request) -> bool:
+    """HXL's `#loc+name`. Hashtags that people gave as answers have others below them."""
+    tagged = [position for position, cell in enumerate(first) if cell]
+    return (
+        bool(tagged)
+        and all(_HXL_TAG.fullmatch(first[position]) for position in tagged)
+        and request.folded_labels.isdisjoint(first)
+        and not any(cells[p].startswith("#") and cells != first for cells in rest for p in tagged[:1])
+    )
+
+
+def _is_from_survey_tool(
+    names: Sequence[str], first: list[str], rest: list[list[str]], request: Request
+) -> bool:
+    heads, answers = [fold(name) for name in names], request.folded_labels
+    if _QUALTRICS_COLUMNS.intersection(cell.replace(" ", "") for cell in first):
+        return True
+    if {fold(text) for text in request.wording}.intersection(first) - answers - {"", *heads}:
+        return True
+    words = _SURVEYMONKEY_CELLS.intersection(first) - answers
+    if not first[0]:
+        ids = [head.replace(" ", "") for head in heads[:2]] == ["respondentid", "collectorid"]
+        return ids or bool(words)
+    # With the columns of ids deleted. "Response" may be an answer, and then others give it too.
+    return any(all(word not in cells or cells == first for cells in rest) for word in words)
+
+
+def _are_units(first: list[str], rest: list[list[str]]) -> bool:
+    """Whether the first row has only words such as "kg", each above a column of numbers."""
+    if len(rest) < 2 or first[0] or not all(cells[0] for cells in rest):
+        return False
+    for position, unit in enumerate(first):
+        values = [cells[position] for cells in rest if cells[position]]
+        if unit and (_is_number(unit) or (is_missing_marker(unit) and unit != "-")):
+            return False
+        if unit and not (values and all(map(_is_number, values))):
+            return False
+    return True
+
+
+def _are_options(
+    names: Sequence[str], first: list[str], rest: list[list[str]], request: Request
+) -> bool:
+    """Whether the row names the columns that share a header, and says nothing of the others.
+
+    So would the row of a person who ticked everything and skipped the other questions.
+    """
+    runs: list[list[int]] = []
+    for position in range(len(names)):
+        if any(cells[position] for cells in (first, *rest)) or not continues(names, position):
+            if not continues(names, position):
+                runs.append([])
+            runs[-1].append(position)
+    shared = [run for run in runs if len(run) > 1]
+    single = [run[0] for run in runs if len(run) == 1]
+    if not shared or any(first[position] for position in single):
+        return False
+    if any(len({first[position] for position in run} - {""}) < len(run) for run in shared):
+        return False
+    if len(rest) > 1 and any(all(cells[position] for cells in rest) for position in single):
+        return True
+    below = {cells[position] for cells in rest for run in shared for position in run} - {""}
+    if all(yes_or_no(cell) is not None or cell == "x" for cell in below) and not below & {*first}:
+        return bool(below)
+    by_name = {fold(each.column): each for each in request.expected}
+    for run in shared:
+        options = [first[position] for position in run]
+        expected = by_name.get(fold(names[run[0]]))
+        repeated = all(cells[p] in ("", first[p]) for cells in rest for p in run[: max(len(run) - 1, 2)])
+        if expected is None or not repeated:
+            continue
+        if expected.takes != "multi":
+            return True
+        if sum(expected.label(option) is not None for option in options) > 1:
+            raise InvalidValueError(
+                f"The first row under the header has every option of {expected.column!r}. If it "
+                "names the columns, add --header-rows 2; if it is a person's, --header-rows 1."
+            )
+    return False
+
+
+def _is_number(text: str) -> bool:
+    return parse_number(text) is not None

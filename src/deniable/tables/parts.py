@@ -1,0 +1,108 @@
+"""Finding, by their names alone, the columns that one question may be spread over."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from deniable.device.cells import fold
+from deniable.tables.options import Expected
+
+# What pandas, R, Polars and Power Query call a column whose header is blank.
+_UNNAMED = re.compile(
+    r"|unnamed: \d+|\.\.\.\d+|_duplicated_\d+|__unnamed__\d+|column\d+", re.IGNORECASE
+)
+# What follows the question's name, where only survey tools write it so.
+_MARKED = re.compile(r" ?\[(.+)\]| ?/ ?(.+)|___(.+)| ?\(choice=(.+)\)")
+# The same, where unrelated columns are named so too: `job` is not `job_code` and `job_title`.
+_PLAIN = re.compile(r" ?(?:[-:.]|_+) ?(.+)| ?\((.+)\)")
+# An option within a longer description, such as a second header row or an SPSS variable label.
+_WITHIN = re.compile(r"\[(.+?)\].*|.*\[(.+)\]|.*\(choice=(.+)\)|.* - (.+)|.*[/?:] ?(.+)")
+_OTHER = re.compile(
+    r"(others?|autres?|otr[oa]s?|outr[oa]s?|altro|anders?|andere[s]?|sonstiges?|その他|其他)(\W.*)?"
+    r"|.*please (specify|describe|explain).*|.*(_text|other_?specify)"
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of a question's columns."""
+
+    position: int
+    option: str = ""  # What its header says that it stands for, if anything.
+    label: str | None = None  # The declared label that this is.
+
+    @property
+    def is_other(self) -> bool:
+        """Whether people could type an answer of their own here."""
+        return _OTHER.fullmatch(fold(self.option)) is not None
+
+
+def is_unnamed(name: str) -> bool:
+    return _UNNAMED.fullmatch(name.strip()) is not None
+
+
+def continues(names: Sequence[str], position: int) -> bool:
+    """Whether a column's header is blank or repeats the one before, as under a merged cell."""
+    return position > 0 and (is_unnamed(names[position]) or names[position] == names[position - 1])
+
+
+def under_one_header(
+    first: int, names: Sequence[str], details: Sequence[str], expected: Expected
+) -> list[Part]:
+    """A column and those that continue it. `details` has what else is said of each column."""
+    if is_unnamed(names[first]):
+        return [Part(first)]
+    later = takewhile(lambda position: continues(names, position), range(first + 1, len(names)))
+    return [_part(position, [details[position]], expected) for position in (first, *later)]
+
+
+def named_for_options(
+    names: Sequence[str], details: Sequence[str], expected: Expected
+) -> list[Part]:
+    """Columns named like `Question [Option]`, `question/option` or `question___1`."""
+    stem = fold(expected.column)
+    endings = {p: name[len(stem) :] for p, name in enumerate(map(fold, names)) if name.startswith(stem)}
+
+    def matching(pattern: re.Pattern[str]) -> list[Part]:
+        options = {p: _group(pattern, ending) for p, ending in endings.items()}
+        parts = [
+            _part(p, [_as_written(option, names[p]), details[p]], expected)
+            for p, option in options.items()
+            if option
+        ]
+        # LimeSurvey puts a remark beside each option.
+        return [part for part in parts if part.label or not part.option.endswith("comment")]
+
+    if len(marked := matching(_MARKED)) > 1:
+        return marked
+    plain = matching(_PLAIN) if expected.labels else []
+    if sum(part.label is not None for part in plain) < 2:
+        plain = [part for part in plain if part.option.isdigit() or part.is_other]
+    return plain if len(plain) > 1 else []
+
+
+def is_option_of(stem: str, name: str) -> bool:
+    """Whether a column could be one of a question's options. Both names are folded."""
+    ending = name[len(stem) :]
+    return name.startswith(stem) and bool(_MARKED.fullmatch(ending) or _PLAIN.fullmatch(ending))
+
+
+def _part(position: int, texts: Sequence[str], expected: Expected) -> Part:
+    for text in filter(str.strip, texts):
+        # "Other (please specify)" is the label "Other".
+        for option in (text, _group(_WITHIN, text), text.partition("(")[0]):
+            if option and (label := expected.label(option)) is not None:
+                return Part(position, option.strip(), label)
+    return Part(position, texts[0].strip())
+
+
+def _group(pattern: re.Pattern[str], text: str) -> str:
+    match = pattern.fullmatch(text)
+    return "".join(match.groups("")).strip() if match else ""
+
+
+def _as_written(folded: str, name: str) -> str:
+    start = name.casefold().rfind(folded)
+    written = name[start : start + len(folded)]
+    return written if fold(written) == folded else folded
