@@ -39,6 +39,18 @@ const submit = async (answers, options) => (await open(options)).submit(answers)
 const sent = () => posts.flatMap(({ submissions }) => submissions);
 const distinct = (values) => new Set(values.map((value) => JSON.stringify(value))).size;
 const refusal = (status, code) => [status, { error: { code, message: "No." } }];
+const FOREIGN = [
+  [403, "Log in to use this network."],
+  [403, { error: "Forbidden" }],
+  refusal(403, 403), // Google's gateways.
+  refusal(404, "ResourceNotFound"), // Azure's.
+  refusal(404, "not_found"),
+  refusal(401, "unauthorized"),
+  refusal(400, "invalid_request"),
+  refusal(410, ["survey_closed"]),
+  [200, { captive: true, round: "9" }],
+  [200, { accepted: true, duplicates: null }],
+];
 const serve = (name, changes) => (served = { ...surveyNamed(name), ...changes });
 
 test("a collector that lies about epsilon is refused", async () => {
@@ -177,9 +189,62 @@ test("a redirect is not followed", async () => {
 });
 
 test("a 4xx that is not the collector's own error keeps the report queued", async () => {
-  reply = () => [403, "Log in to use this network."];
-  const { state, queued } = await submit({ job: 1 });
-  assert.deepEqual([state, queued], ["queued", 1]);
+  for (const foreign of FOREIGN) {
+    [reply, clock] = [() => foreign, clock + HOUR];
+    const { state, queued } = await submit({ job: 1 });
+    assert.deepEqual([state, queued], ["queued", 1], JSON.stringify(foreign));
+  }
+  assert.equal(posts.length, FOREIGN.length);
+});
+
+test("what a proxy says in place of the survey counts as being offline", async () => {
+  const shipped = surveyNamed("rounds");
+  for ([status, served] of FOREIGN) {
+    assert.equal((await submit({ job: 1 }, { survey: shipped })).state, "queued");
+  }
+  [status, served] = [200, { ...shipped, round: "7" }];
+  await (await open()).flush();
+  assert.deepEqual(
+    sent().map(({ round }) => round),
+    ["7"],
+  );
+});
+
+async function queueUp(count) {
+  const client = await open();
+  down = true;
+  for (let job = 0; job < count; job++) {
+    await client.submit({ job });
+    await client.forget();
+  }
+  down = false;
+  return Promise.all(Array.from({ length: 8 }, () => open()));
+}
+
+test("tabs that flush together send each submission once", async () => {
+  const tabs = await queueUp(60);
+  const ends = await Promise.all(tabs.map((tab) => tab.flush()));
+  assert.deepEqual([sent().length, distinct(sent()), ends.some(({ queued }) => queued)], [60, 60, false]);
+});
+
+test("tabs that fail together pause once", async () => {
+  const tabs = await queueUp(101);
+  reply = () => refusal(503, "overloaded");
+  const ends = await Promise.all(tabs.map((tab) => tab.flush()));
+  assert.equal(posts.length, 3);
+  assert.ok(ends.every(({ retryAt }) => retryAt - clock < 2000));
+});
+
+test("what a closed tab was sending goes with the next flush", async () => {
+  const [closing, other] = await queueUp(2);
+  let left;
+  reply = () => void (left ??= [...storage.texts][0]);
+  await closing.flush();
+  storage.texts.set(...left); // As it stood while the request was under way.
+  const flushing = other.flush();
+  assert.equal((await other.status()).queued, 2);
+  clock += 3000;
+  assert.deepEqual([(await flushing).queued, sent().length, distinct(sent())], [0, 4, 2]);
 });
 
 test("another 4xx is reported and dropped, and the same bytes can go with a better invitation", async () => {

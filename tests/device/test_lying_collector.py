@@ -209,3 +209,9 @@ def test_a_small_survey_cannot_ask_for_endless_work():
     limits = Limits("x", max_epsilon=10, lifetime_budget=10, allow_unprotected=frozenset())
     with pytest.raises(dn.DeniableError, match="too long"):
         limits.check(dn.Survey("x", questions))
+
+
+@pytest.mark.parametrize("allowed", [True, False, None, 1, [True], [["job"]], b"job"])
+def test_allow_unprotected_must_name_questions(device, allowed):
+    with pytest.raises(dn.DeniableError, match="allow_unprotected must name each question"):
+        device(allow_unprotected=allowed)

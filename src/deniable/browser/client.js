@@ -5,11 +5,13 @@ import { checkLimits, lifetimeCost, limitsIn } from "./limits.js";
 import { readLink } from "./link.js";
 import { rowCount } from "./memory.js";
 import { randomId, uniform } from "./randomness.js";
-import { backOff, browserStorage, enqueue, isPaused, named, ownPart, settle, updateRecord } from "./state.js";
+import { backOff, browserStorage, claim, enqueue, isPaused, named, ownPart, release } from "./state.js";
+import { settle, updateRecord } from "./state.js";
 import { FIRST_ROUND, kindOfRounds, readSurvey } from "./survey.js";
-import { errorIn, isRefusal, request } from "./transport.js";
+import { acknowledges, isDenied, refusalIn, request, surveyIn } from "./transport.js";
 
 const BATCH = 50;
+const POLL_MS = 100;
 
 /** One respondent's device, for one survey and its current round. Get one from `Client.open`. */
 export class Client {
@@ -113,32 +115,23 @@ export class Client {
   async flush() {
     const refused = [];
     for (let size = BATCH; ;) {
-      const stored = await this.#update((record) => record);
-      const { queue, firstRound } = stored;
-      if (!queue.length || isPaused(stored)) break;
-      const [{ fingerprint }] = queue;
-      const batch = queue.filter((entry) => entry.fingerprint === fingerprint).slice(0, size);
-      const submissions = batch.map(({ submission, invitation }) => ({ ...submission, invitation }));
-      const early = submissions.filter(({ round }) => round === FIRST_ROUND);
-      if (early.length && !firstRound) {
-        const { json } = await request(this.#api);
-        if (await this.#update((record) => (record.firstRound ??= json?.round))) continue;
-        break;
+      const batch = await this.#update((record) => record.queue.length && !isPaused(record) && claim(record, size));
+      if (!batch) break;
+      if (!batch.length) {
+        await new Promise((resume) => setTimeout(resume, POLL_MS)); // Other tabs have the rest, and may fail.
+        continue;
       }
-      for (const submission of early) submission.round = firstRound;
-      const { status, headers, json } = await request(`${this.#api}/reports`, { fingerprint, submissions });
-      if (status === 200 && json?.accepted + json?.duplicates === batch.length) {
-        await this.#update((record) => settle(record, batch));
-      } else if (!isRefusal(status) || !json?.error) {
-        // Only the collector's own error gives up on a report: not a cut-off reply, nor a proxy's page.
-        if (status) await this.#update((record) => backOff(record, headers.get("Retry-After")));
-        break;
-      } else if (batch.length > 1) {
-        size = 1; // A batch is all or nothing, and one bad submission must not sink the rest.
-      } else {
-        refused.push(errorIn(json, status));
-        await this.#update((record) => settle(record, batch, refused.at(-1)));
-      }
+      const reply = await this.#post(batch);
+      const [isSent, refusal] = [acknowledges(reply, batch.length), refusalIn(reply)];
+      await this.#update((record) => {
+        release(record, batch);
+        if (isSent || (refusal && batch.length === 1)) settle(record, batch, refusal);
+        else if (reply.status && !refusal) backOff(record, reply.headers.get("Retry-After"));
+      });
+      if (isSent) continue;
+      if (!refusal) break;
+      if (batch.length === 1) refused.push(refusal);
+      else size = 1; // A batch is all or nothing, and one bad submission must not sink the rest.
     }
     return { ...(await this.status()), refused };
   }
@@ -148,16 +141,30 @@ export class Client {
     await this.#update((record) => (record.people = record.people.filter(({ name }) => name !== this.#respondent)));
   }
 
-  async #findSurvey(shipped) {
-    const { status, json } = await request(this.#api);
-    if (status === 200 && json) return json;
-    if (isRefusal(status)) {
-      // Callers lift limits on codes such as `no_storage`, so a collector must not get to pick them.
-      const { code, message } = errorIn(json, status);
-      fail(["unknown_survey", "survey_closed"].includes(code) ? code : "refused", message);
+  /** The reply to a batch. What was answered before any round was known joins the first that is. */
+  async #post(batch) {
+    const submissions = batch.map(({ submission, invitation }) => ({ ...submission, invitation }));
+    const early = submissions.filter(({ round }) => round === FIRST_ROUND);
+    if (early.length) {
+      const known = await this.#update((record) => record.firstRound);
+      const stated = known ?? surveyIn(await request(this.#api))?.round;
+      const firstRound = await this.#update((record) => (record.firstRound ??= stated));
+      if (!firstRound) return { status: 0 };
+      for (const submission of early) submission.round = firstRound;
     }
+    return request(`${this.#api}/reports`, { fingerprint: batch[0].fingerprint, submissions });
+  }
+
+  async #findSurvey(shipped) {
+    const reply = await request(this.#api);
+    if (surveyIn(reply)) return reply.json;
+    // Callers lift limits on codes such as `no_storage`, so a collector must not get to pick them.
+    const { code, message } = refusalIn(reply) ?? {};
+    if (["unknown_survey", "survey_closed"].includes(code)) fail(code, message);
     const cached = await this.#update((record) => record.survey);
     const known = shipped && shipped.fingerprint !== cached?.fingerprint ? shipped : cached;
+    if (!known && isDenied(reply))
+      fail("refused", `The collector, or a proxy on the way, answered ${reply.status}. Check the link and the network.`);
     if (!known)
       fail(
         "offline",

@@ -1,6 +1,7 @@
 // All that is stored about a survey is one record, so that each change to it is atomic:
 //   survey   the last one accepted, for use offline, with `firstRound`, the first round ever seen
-//   queue    submissions that no collector has acknowledged yet, whoever made them
+//   queue    submissions that no collector has acknowledged yet, whoever made them, each with
+//            `claimedAt` while some tab is sending it
 //   people   for each respondent: the fingerprint and kind of rounds answered, the question drawn, a
 //            memory for each repeated question, and for each round the submission and its fate
 //
@@ -12,6 +13,7 @@ import { FIRST_ROUND } from "./survey.js";
 
 const LONGEST_PAUSE_MS = 3_600_000;
 const MOST_QUEUED = 1000;
+const CLAIM_MS = 3000;
 
 /** Transactions in IndexedDB exclude each other across tabs, which `localStorage` cannot do. */
 export const browserStorage = {
@@ -81,6 +83,23 @@ export function enqueue(record, turn, fingerprint, invitation) {
   }
 }
 
+/**
+ * Claim a batch that no other tab is sending. A claim lapses, since its tab may have been closed
+ * or the clock put back; a submission that then goes twice counts once.
+ */
+export function claim(record, size) {
+  const now = Date.now();
+  const free = record.queue.filter(({ claimedAt }) => !(claimedAt <= now && now < claimedAt + CLAIM_MS));
+  const batch = free.filter(({ fingerprint }) => fingerprint === free[0].fingerprint).slice(0, size);
+  for (const entry of batch) entry.claimedAt = now;
+  return batch;
+}
+
+export function release(record, batch) {
+  const ids = new Set(batch.map(({ name }) => name));
+  for (const entry of record.queue) if (ids.has(entry.name)) delete entry.claimedAt;
+}
+
 /** Take submissions off the queue, as sent or, with an error, as refused. */
 export function settle(record, batch, error) {
   const ids = new Set(batch.map(({ name }) => name));
@@ -94,9 +113,11 @@ export function settle(record, batch, error) {
 
 /** Twice as long each time, and spread out, so that a whole room does not come back at once. */
 export function backOff(record, retryAfter) {
-  const doubled = 1000 * 2 ** Math.min(record.failures++, 12);
+  // Requests that were under way together have met one failure, not many.
+  const [failures, earliest] = isPaused(record) ? [0, record.retryAt] : [record.failures++, 0];
+  const doubled = 1000 * 2 ** Math.min(failures, 12);
   const pause = Math.max(doubled, 1000 * Number(retryAfter) || 0) + uniform(doubled);
-  record.retryAt = Date.now() + Math.min(pause, LONGEST_PAUSE_MS);
+  record.retryAt = Math.max(Date.now() + Math.min(pause, LONGEST_PAUSE_MS), earliest);
 }
 
 export function isPaused({ retryAt }) {

@@ -7,6 +7,7 @@ import { epsilonOf, larger, times } from "./exact.js";
 
 /** Stands for the numbered round of a device's first contact, which a first launch offline cannot know. */
 export const FIRST_ROUND = "first";
+export const SURVEY_FORMAT = "deniable-survey";
 
 /** Days come from the device's clock, unless the collector's is at most a day from it. */
 function currentRound({ rounds, round }) {
@@ -24,7 +25,7 @@ function currentRound({ rounds, round }) {
 export const kindOfRounds = ({ rounds }) => rounds ?? "none";
 
 export function readSurvey(document) {
-  demand(document?.format === "deniable-survey", "it is not a resolved survey");
+  demand(document?.format === SURVEY_FORMAT, "it is not a resolved survey");
   checkVersion(document, "survey");
   const { id, ask } = document;
   const round = currentRound(document);

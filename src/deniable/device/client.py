@@ -71,9 +71,9 @@ class Client:
         self._timeout = min(checked_limit(timeout, "timeout"), _LONGEST_TIMEOUT)
         most = checked_limit(max_epsilon, "max_epsilon")
         budget = most if lifetime_budget is None else lifetime_budget
-        allowed = [allow_unprotected] if isinstance(allow_unprotected, str) else allow_unprotected
+        allowed = _question_ids(allow_unprotected)
         self._limits = Limits(
-            self._link.survey_id, most, checked_limit(budget, "lifetime_budget"), frozenset(allowed)
+            self._link.survey_id, most, checked_limit(budget, "lifetime_budget"), allowed
         )
         if isinstance(survey, str | os.PathLike):
             survey = self.survey_at(survey)
@@ -134,8 +134,8 @@ class Client:
                     return _unanswered(records, round, f"These answers would pass {limit}.")
                 records.add(submission)
             visit.trim_queue(records, submission)
-            submission = records.current(submission)
-        visit.deliver(submission)
+            taken = visit.take(records, records.current(submission))
+        visit.deliver(taken)
         with self._state.locked() as records:
             submission, queued = records.current(submission), len(records.queue())
         status: Any = submission.status
@@ -161,7 +161,7 @@ class Client:
             with self._state.locked() as records:
                 if (survey := records.survey()) is not None:
                     _current_round(records, survey, offer)
-        visit.deliver()
+        visit.empty_queue()
         with self._state.locked() as records:
             queued, dropped = len(records.queue()), tuple(visit.dropped)
         if queued:
@@ -198,6 +198,18 @@ class Client:
             json.dumps(reports),
             self._link.invitation,
         )
+
+
+def _question_ids(allowed: object) -> frozenset[str]:
+    names = (
+        [allowed] if isinstance(allowed, str) or not isinstance(allowed, Iterable) else [*allowed]
+    )
+    if not all(isinstance(name, str) for name in names):
+        raise InvalidValueError(
+            "allow_unprotected must name each question that may be sent as answered, as in "
+            f'allow_unprotected=["country"]; got {allowed!r}.'
+        )
+    return frozenset(names)
 
 
 def _change(pinned: Survey, offered: Survey | None) -> str:

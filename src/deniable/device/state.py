@@ -38,6 +38,9 @@ _SCHEMA = Schema(
         "CREATE INDEX queue ON submissions (status)",
     ],
 )
+# Who is sending what, so that others leave it alone. A claim is advice: a submission that goes
+# twice counts once. So this needs no new version, and a release that lacks it can share the file.
+_CLAIMS = "CREATE TABLE IF NOT EXISTS claims (id TEXT PRIMARY KEY, since REAL NOT NULL)"
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class State:
     def locked(self) -> Iterator["Records"]:
         """The records, with other threads and processes kept out. Never held over the network."""
         with self._database.transaction() as connection:
+            connection.execute(_CLAIMS)
             yield Records(connection)
 
 
@@ -106,6 +110,26 @@ class Records:
         """Oldest first."""
         return self._select("status = 'queued' ORDER BY rowid")
 
+    def unclaimed(self, patience: float) -> Submission | None:
+        """The oldest that no one is sending, or else one whose sender has had `patience` seconds.
+
+        That sender may have been killed. A clock set back ends a claim, as it does a pause.
+        """
+        now = time.time()
+        row = self._execute(
+            "SELECT submissions.* FROM submissions LEFT JOIN claims USING (id) "
+            "WHERE status = 'queued' AND (since IS NULL OR since NOT BETWEEN ? AND ?) "
+            "ORDER BY since, submissions.rowid LIMIT 1",
+            (now - patience, now),
+        ).fetchone()
+        return row and Submission(*row)
+
+    def claim(self, submission: Submission) -> None:
+        self._execute("REPLACE INTO claims VALUES (?, ?)", (submission.id, time.time()))
+
+    def release(self, submission: Submission) -> None:
+        self._execute("DELETE FROM claims WHERE id = ?", (submission.id,))
+
     def add(self, submission: Submission) -> None:
         self._execute("INSERT INTO submissions VALUES (?,?,?,?,?,?,?,?)", astuple(submission))
 
@@ -131,10 +155,13 @@ class Records:
     def back_off(self, asked_for: float) -> None:
         """Pause twice as long as last time, with jitter so that devices do not return together."""
         (failures,) = self._execute("SELECT failures FROM collector").fetchone()
-        pause = min(2.0 ** min(failures, 20), LONGEST_PAUSE) * (1 + os.urandom(1)[0] / 256) / 2
+        # Requests that were under way together have met one failure, not many.
+        if not (pause := self.pause_left()):
+            pause = min(2.0 ** min(failures, 20), LONGEST_PAUSE) * (1 + os.urandom(1)[0] / 256) / 2
+            failures += 1
         self._execute(
-            "UPDATE collector SET failures = failures + 1, paused_at = ?, pause = ?",
-            (time.time(), min(max(pause, asked_for), LONGEST_PAUSE)),
+            "UPDATE collector SET failures = ?, paused_at = ?, pause = ?",
+            (failures, time.time(), min(max(pause, asked_for), LONGEST_PAUSE)),
         )
 
     def end_back_off(self) -> None:

@@ -21,6 +21,17 @@ MAX_SURVEY_BYTES = 16 << 20
 MAX_REPLY_BYTES = 64 << 10
 # Nothing here tells one device from another. Without compression, a size limit means what it says.
 _HEADERS = {"User-Agent": "deniable", "Accept": "application/json", "Accept-Encoding": "identity"}
+# The collector's verdicts on a survey or a submission, each with the status that it comes with.
+# Gateways send errors of the same shape, even `not_found` and `unauthorized`, which judge neither.
+REFUSALS = {
+    400: ("malformed_json",),
+    403: ("invitation_required", "unknown_invitation", "invitation_used"),
+    404: ("unknown_survey", "unknown_round"),
+    409: ("wrong_fingerprint",),
+    410: ("survey_closed", "round_closed"),
+    413: ("body_too_large", "batch_too_large"),
+    422: ("invalid_request", "impossible_report"),
+}
 
 
 @dataclass(frozen=True)
@@ -38,8 +49,15 @@ class Reply:
     @property
     def is_refusal(self) -> bool:
         """Only the collector's own error counts: not a cut-off reply, nor a proxy's page."""
-        is_own = isinstance(self.document.get("error"), dict)
-        return is_own and 400 <= self.status < 500 and not self.is_busy
+        error = self.document.get("error")
+        return isinstance(error, dict) and error.get("code") in REFUSALS.get(self.status, ())
+
+    @property
+    def is_acknowledgement(self) -> bool:
+        """Whether the collector has counted the one submission. A login page is a 200 too."""
+        counts = [self.document.get("accepted"), self.document.get("duplicates")]
+        are_numbers = all(type(count) is int for count in counts)
+        return self.status == 200 and are_numbers and counts in ([1, 0], [0, 1])
 
     @property
     def problem(self) -> str:
@@ -50,11 +68,12 @@ class Reply:
             return "The collector redirects elsewhere, and redirects are not followed."
         if self.status < 300:
             return "The reply did not come from a collector. A network may be asking for a login."
+        who = "The collector" if self.is_refusal else "The collector, or a proxy on the way,"
         error = self.document.get("error")
         if not isinstance(error, dict):
-            return f"The collector answered {self.status}."
+            return f"{who} answered {self.status}."
         said = printable(f"{error.get('code')}: {error.get('message')}"[:300])
-        return f"The collector answered {self.status} {said.encode(errors='replace').decode()}"
+        return f"{who} answered {self.status} {said.encode(errors='replace').decode()}"
 
 
 def request(link: Link, body: bytes | None, deadline: float) -> Reply:

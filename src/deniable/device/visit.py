@@ -12,6 +12,8 @@ from .survey import FORMAT, Survey
 from .transport import Reply
 
 _log = logging.getLogger("deniable.client")
+_CLAIM_SECONDS = 3.0
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Visit:
         self._link = link
         self._state = stored
         self._deadline = time.monotonic() + seconds
+        self._patience = min(_CLAIM_SECONDS, seconds / 2)
         self.problem = ""
         self.dropped: list[str] = []
 
@@ -54,39 +57,56 @@ class Visit:
         refusal = "The survey is closed." if reply.document.get("closed") is True else ""
         return Offer(survey, reply.document.get("round"), refusal)
 
-    def deliver(self, first: Submission | None = None) -> None:
-        """Send `first`, and then the queue.
+    def take(self, records: Records, submission: Submission | None = None) -> Submission | None:
+        """Claim this submission, or else the next in the queue, if it can be sent now."""
+        submission = submission or records.unclaimed(self._patience)
+        if submission is not None and submission.round == state.UNKNOWN_ROUND:
+            self.problem = self.problem or "The collector has not yet named the round."
+        if submission is None or self.problem:
+            return None
+        records.claim(submission)
+        return submission
+
+    def deliver(self, taken: Submission | None) -> None:
+        """Send what was taken, and then all of the queue that no other process is sending.
 
         Each goes alone, because a collector takes a batch whole or not at all, and a batch would
         tell it that the submissions belong together.
         """
-        with self._state.locked() as records:
-            queue = records.queue()
-        if first is not None:
-            queue = [first, *(entry for entry in queue if entry.id != first.id)]
-        for submission in queue:
-            if submission.round == state.UNKNOWN_ROUND:
-                self.problem = self.problem or "The collector has not yet named the round."
-            if self.problem:
-                return
-            self._send(submission)
+        while taken is not None:
+            reply = self._request(taken.body)
+            with self._state.locked() as records:
+                self._settle(records, taken, reply)
+                taken = self.take(records)
+
+    def empty_queue(self) -> None:
+        """Deliver, and stay for what others are sending, in case they fail or were killed."""
+        while not self.problem:
+            with self._state.locked() as records:
+                if not records.queue():
+                    return
+                taken = self.take(records)
+            if taken is not None:
+                self.deliver(taken)
+            elif time.monotonic() < self._deadline:
+                time.sleep(_POLL_SECONDS)
+            else:
+                self.problem = self.problem or "Another process is still sending the queue."
 
     def trim_queue(self, records: Records, spared: Submission) -> None:
         others = [entry for entry in records.queue() if entry.id != spared.id]
         for oldest in others[: max(len(others) + 1 - state.MAX_QUEUE, 0)]:
             self._drop(records, oldest, f"The queue is full, at {state.MAX_QUEUE:,} submissions.")
 
-    def _send(self, submission: Submission) -> None:
-        reply = self._request(submission.body)
-        counts = [reply.document.get("accepted"), reply.document.get("duplicates")]
-        with self._state.locked() as records:
-            if reply.status == 200 and counts in ([1, 0], [0, 1]):
-                records.settle(submission, "sent")
-                records.end_back_off()
-            elif not reply.is_refusal:
-                self.problem = reply.problem
-            elif records.current(submission).status != "sent":
-                self._drop(records, submission, reply.problem)
+    def _settle(self, records: Records, submission: Submission, reply: Reply) -> None:
+        records.release(submission)
+        if reply.is_acknowledgement:
+            records.settle(submission, "sent")
+            records.end_back_off()
+        elif not reply.is_refusal:
+            self.problem = reply.problem
+        elif records.current(submission).status != "sent":
+            self._drop(records, submission, reply.problem)
 
     def _drop(self, records: Records, submission: Submission, reason: str) -> None:
         records.settle(submission, "dropped", reason)
