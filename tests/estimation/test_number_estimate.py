@@ -11,7 +11,7 @@ from scipy import stats
 import deniable as dn
 from deniable.estimation.base import with_truth
 from deniable.estimation.intervals import INTERVALS, clopper_pearson
-from deniable.estimation.mean_bounds import _betting_test, _dirichlet_test, ratio_bounds
+from deniable.estimation.mean_bounds import _betting_test, _dirichlet_test, most_ratio
 
 
 def estimate_of(mechanism, answers, seed=0, **options):
@@ -27,7 +27,10 @@ def ages():
 @pytest.mark.parametrize("alpha", [0.05, 1e-9])
 def test_with_two_values_the_interval_is_clopper_pearsons(ones, n, alpha):
     counts = np.array([n - ones, ones], float)
-    bounds = ratio_bounds(np.array([0.0, 1]), np.ones(2), counts, alpha, anytime=False)
+    bounds = [
+        side * most_ratio(side * np.array([0.0, 1]), np.ones(2), counts, alpha, False, -1)
+        for side in (-1, 1)
+    ]
     expected = tuple(map(float, clopper_pearson(ones, n, alpha)))
     assert bounds == pytest.approx(expected, rel=1e-4, abs=1e-8 / n)
 
@@ -115,8 +118,7 @@ def test_the_histogram_and_quantiles_follow_a_smooth_distribution(ages, target):
     histogram, truth = estimate.histogram(6), np.histogram(ages, 6, (18, 90))[0] / len(ages)
     assert histogram.categories[0] == "18 to 30"
     assert histogram.shares.sum() == pytest.approx(1)
-    assert np.all(np.abs(histogram.shares - truth) < 4 * histogram.standard_errors + 1e-3)
-    assert histogram.standard_errors.max() < 0.01
+    assert histogram.shares == pytest.approx(truth, abs=0.02)
     assert np.all((histogram.low <= truth) & (truth <= histogram.high))
     assert histogram.low[1] > (0.05 if target == "mean" else 0.1)
     for level in (0.1, 0.5):
@@ -137,6 +139,36 @@ def test_intervals_hold_for_spikes_on_edges_and_ends(epsilon, interval):
     assert estimate.share(30, 50).share == pytest.approx(0.6, abs=0.03)
     low, high = estimate.quantile_interval(0.5)
     assert 30 < low <= 40 <= high < 50
+
+
+@pytest.mark.parametrize("target", ["mean", "distribution"])
+@pytest.mark.parametrize("missing", [None, "No answer"])
+def test_a_bins_standard_error_covers_the_bias_from_a_heap_on_its_edge(target, missing):
+    answers = np.repeat([20, 35, 40, 50, 60], [3000, 4000, 16_000, 5000, 2000])
+    mechanism = dn.Numeric(0, 100, epsilon=1, target=target, missing=missing)
+    bins, other = (
+        estimate_of(mechanism, answers, **options).histogram(5)
+        for options in ({}, {"confidence": 0.5, "interval": "anytime"})
+    )
+    errors = np.abs(bins.shares - np.histogram(answers, 5, (0, 100))[0] / len(answers))
+    assert errors[2] > 0.2  # No fit can tell 40 from 39.9.
+    assert np.all(errors < 1.96 * bins.standard_errors)
+    assert np.array_equal(other.standard_errors, bins.standard_errors)
+
+
+@pytest.mark.parametrize("interval", ["exact", "anytime"])
+def test_the_means_bounds_move_one_way_and_never_close(interval):
+    mechanism, n = dn.Numeric(0, 10, epsilon=1), 1000
+    first, *_, last = np.eye(mechanism.kernel.tally_size, dtype=int)
+    estimates = [
+        dn.Tally(mechanism, n=n, counts=(n - c) * first + c * last).estimate(interval=interval)
+        for c in range(0, n + 1, 10)
+    ]
+    assert estimates[0].mean < 0 < 10 < estimates[-1].mean
+    bounds = np.array([(estimate.low, estimate.high) for estimate in estimates])
+    steps = np.diff(bounds, axis=0)
+    assert -1e-6 < steps.min() < steps.max() < 1.5 * (estimates[1].mean - estimates[0].mean)
+    assert np.diff(bounds).min() > 0.5
 
 
 def test_bounds_narrow_with_more_reports_up_to_a_trillion():

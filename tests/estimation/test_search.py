@@ -70,6 +70,27 @@ def test_intervals_allow_for_collisions_with_strings_too_many_to_take_out():
     assert np.mean((estimate.low <= 1 / 1500) & (estimate.high >= 1 / 1500)) > 0.935
 
 
+@pytest.mark.parametrize(("epsilon", "n"), [(8, 20), (15, 20)])
+def test_a_handful_of_reports_is_not_credited_to_strings_that_match_by_chance(epsilon, n):
+    mechanism = dn.Strings(epsilon=epsilon, max_length=3)
+    rows = [
+        tally_of(mechanism, {"tea": 1}, n, seed).estimate(candidates=["tea"])["tea"]
+        for seed in range(40)
+    ]
+    assert sum(row.high == 1 for row in rows) >= 38
+    assert np.mean([row.share for row in rows]) == pytest.approx(1, abs=0.04)
+
+
+def test_a_candidate_is_unbiased_though_one_report_seldom_hashes_all_of_it():
+    mechanism = dn.Strings(epsilon=20, max_length=3)
+    rows = mechanism.to_dict()["rows"]
+    shares = {
+        round(tally_of(mechanism, {"tea": 1}, 1, seed).estimate(candidates="tea").shares[0], 4)
+        for seed in range(12)
+    }
+    assert shares == {0, round(sum(rows) / sum(rows[3:]), 4)}
+
+
 def test_being_chosen_does_not_inflate_a_count():
     mechanism, shares = lowercase(3, 2), dict.fromkeys(string.ascii_lowercase[:25], 0.04)
     chosen, reused = [], []

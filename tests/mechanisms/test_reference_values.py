@@ -116,16 +116,6 @@ def test_anytime_intervals_hold_at_every_look_at_once():
     assert missed["anytime"].mean() <= 0.05 < missed["exact"].mean()
 
 
-@pytest.mark.parametrize("interval", ["exact", "anytime"])
-@pytest.mark.parametrize("n", [100, 10**7])
-def test_an_interval_outside_the_range_keeps_its_width(n, interval):
-    row = yes_no(dn.RandomizedResponse(), 0, n, interval=interval)
-    assert row.share == -0.5
-    assert row.low == 0 < row.high
-    if interval == "exact":
-        assert row.high == pytest.approx(2 * (1 - 0.025 ** (1 / n)))
-
-
 @pytest.mark.parametrize(
     ("k", "epsilon", "size", "least", "k_ary", "half"),
     [

@@ -13,9 +13,9 @@ from deniable.bulk.kernels.base import Kernel
 from deniable.render import display
 from deniable.render.catalogue import look_up, say
 from deniable.render.epsilon import json_epsilon
+from deniable.render.frames import frame_of
 from deniable.render.plot import plot_entry
 from deniable.render.tables import Displayed, Table
-from deniable.system.extras import require
 
 AnyEstimate = TypeVar("AnyEstimate", bound="BaseEstimate")
 K = TypeVar("K", bound=Kernel[Any])
@@ -33,6 +33,10 @@ class Basis:
     interval: str = "exact"
     simulated: bool = False
     notes: tuple[str, ...] = ()  # Sentences shown under the table.
+
+    @property
+    def noisy(self) -> bool:
+        return self.mechanism != "unprotected"
 
 
 class BaseEstimate(Displayed, ABC):
@@ -69,11 +73,13 @@ class BaseEstimate(Displayed, ABC):
         return entry_of(self)
 
     def to_pandas(self) -> Any:
-        """A DataFrame with a row for each category."""
-        pandas = require("pandas", "analysis")
-        rows = self.to_dict()["estimates"]
+        """A DataFrame with a row for each category, and `attrs["notes"]`."""
+        entry = self.to_dict()
         empty = ["category", "count", "share", "standard_error", "low", "high"]
-        return pandas.DataFrame(rows, columns=None if rows else empty).set_index("category")
+        frame = frame_of(entry["estimates"], empty).set_index("category")
+        frame.attrs["notes"] = entry.get("notes", [])
+        warning = " ".join(display.warnings_of(entry))
+        return frame.assign(warning=warning) if warning else frame
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the shares with their intervals, and return the Matplotlib axes."""
@@ -133,6 +139,10 @@ class Decoder(ABC, Generic[K]):
     @abstractmethod
     def estimate(self, counts: NDArray[np.int64], basis: Basis) -> BaseEstimate:
         """The estimate from a tally of at least one report."""
+
+    @abstractmethod
+    def doubt(self, counts: NDArray[np.int64], n: int) -> str | None:
+        """A warning, if no answers would give such a tally under this mechanism."""
 
     @abstractmethod
     def truth(self, prepared: NDArray[Any]) -> Counter[Any]:

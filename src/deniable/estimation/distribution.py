@@ -1,134 +1,112 @@
-"""The distribution of a number: one smooth fit, and the limits of what the reports allow."""
+"""The limits of what the reports allow for the distribution of a number. They assume no shape.
 
-import math
-from functools import cached_property
-from itertools import combinations, product
+Everything here is on the scale of [-1, 1], and among the people who answered.
+"""
+
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deniable.bulk.channel import Channel
 from deniable.estimation.intervals import Floats, share_bounds
-from deniable.estimation.smoothing import CELLS, Fit, smooth_fit
 
-_GROUPS = 4
-_TOLERANCE = 1e-6  # Above the solver's own, and always toward wider bounds.
-_EDGES = np.linspace(-1, 1, CELLS + 1)
+_RUNS = 16
 
 
-class Distribution:
-    """Everything here is on the scale of [-1, 1], and among the people who answered.
+class OutputSets(NamedTuple):
+    """Sets of outputs, chosen before any report is seen."""
 
-    Many distributions give nearly the same reports. The figures come from a smooth one, so they
-    are biased where the truth is not smooth. The bounds assume nothing: they range over every
-    distribution whose law of reports lies in one confidence region, so they all hold together.
+    members: NDArray[np.bool_]
+    chances: Floats  # Of each set, at each knot and then for any missing answer.
+
+
+@lru_cache(16)
+def output_sets(channel: Channel) -> OutputSets:
+    """The sets that say most about where the answers lie: combs, and plain runs.
+
+    An output's chance rises with the share of windows that cover it. So over a comb of outputs
+    one window apart, the rises add up to the share of windows that start before its last tooth.
+    Wider teeth have less noise and blur more, so several widths are tried.
+    """
+    outputs = np.arange(channel.laws.shape[1])
+    numbers = len(outputs) - (channel.absent is not None)
+    window = numbers - len(channel.knots) + 1
+    cuts = np.unique([*np.linspace(0, numbers, _RUNS + 1).round(), len(outputs)])
+    sets = [(outputs >= start) & (outputs < stop) for start, stop in combinations(cuts, 2)]
+    for width in (1 << power for power in range(window.bit_length())):
+        for tooth in range(1 - width, len(channel.knots)):
+            comb = ((outputs - tooth) % window < width) & (outputs < numbers)
+            sets += [comb, comb & (outputs < tooth + width), comb & (outputs >= tooth + width)]
+    members = np.unique(sets, axis=0)
+    members = members[members.any(axis=1) & ~members.all(axis=1)]
+    return OutputSets(members, members @ channel.with_absent(channel.laws).T)
+
+
+class Limits:
+    """Bounds on shares and quantiles, which all hold together.
+
+    A set's chance is a known function of the answer, here scaled to run from 0 to 1, and the
+    reports put a ceiling on its average. So where that function is at least h, the share of the
+    people is at most the ceiling over h (Markov's inequality). The best set gives each bound.
     """
 
     def __init__(self, channel: Channel, counts: Floats, alpha: float, anytime: bool) -> None:
-        self._channel, self._counts, self._alpha, self._anytime = channel, counts, alpha, anytime
+        self._knots = channel.knots
+        members, chances = output_sets(channel)
+        telling = np.ptp(chances[:, : len(self._knots)], axis=1) > 1e-12
+        members, chances = members[telling], chances[telling]
+        n, alpha = counts.sum(), alpha / (len(members) + 1)
 
-    def shares(self, edges: Floats) -> tuple[Floats, Floats]:
-        """The fitted share between each edge and the next, and its standard error."""
-        below = np.clip((edges[:, None] - _EDGES[:-1]) * (CELLS / 2), 0, 1)  # Of each cell.
-        inside, (masses, spread) = np.diff(below, axis=0), self._fit
-        return inside @ masses, np.linalg.norm(inside @ spread, axis=1)
+        least, most = chances.min(axis=1), chances.max(axis=1)
+        low, high = share_bounds(members @ counts, n, most, least, alpha, anytime)
+        heights = (chances - least[:, None]) / (most - least)[:, None]
+        heights, ceilings = np.vstack([heights, 1 - heights]), np.append(high, 1 - low)
+        if channel.absent is not None:
+            rates = channel.laws[0, -1], channel.absent[-1]
+            answered = np.maximum(share_bounds(counts[-1:], n, *rates, alpha, anytime), 1e-100)
+            heights, absent = heights[:, :-1], heights[:, -1]
+            ceilings = absent + ((ceilings - absent) / answered).max(axis=0)
+        floors = heights.min(axis=1)
+        self._heights = np.ascontiguousarray(heights.T) - floors  # A row for each knot.
+        self._ceilings = np.maximum(ceilings - floors, 1e-100)
 
-    def quantile(self, level: float) -> float:
-        return float(np.interp(level, np.cumsum([0, *self._fit.masses]), _EDGES))
-
-    def share_bounds(self, low: float, high: float) -> tuple[float, float]:
+    def share(self, low: float, high: float) -> tuple[float, float]:
         """Bounds on the share from `low` up to but not including `high`."""
-        outside = [(-1, low)] * bool(low > -1) + [(high, 1)]
-        return 1 - self._most(*outside), self._most((low, high))
+        below, above = (-1, low) if low > -1 else (0, -1), (high, 1)
+        outside = min(self._most(below, above), self._most(below) + self._most(above))
+        inside = min(self._most((low, high)), self._most((-1, high)) + self._most((low, 1)) - 1)
+        return 1 - outside, max(inside, 0)
 
-    def quantile_bounds(self, level: float) -> tuple[float, float]:
-        return self._reach(level, -1), self._reach(1 - level, 1)
+    def quantile(self, level: float) -> tuple[float, float]:
+        return (
+            self._reach(level, self._knots, self._heights),
+            -self._reach(1 - level, -self._knots[::-1], self._heights[::-1]),
+        )
 
-    def _reach(self, share: float, end: int) -> float:
-        """How near to one end of the range this share of the people could all be."""
-        ruled_out, possible = float(end), float(-end)
-        for _ in range(10):
-            middle = (ruled_out + possible) / 2
-            if self._most((min(end, middle), max(end, middle))) >= share:
-                possible = middle
-            else:
-                ruled_out = middle
-        return ruled_out
-
-    @cached_property
-    def _cell_laws(self) -> Floats:
-        """The law of a report for answers spread evenly over each cell."""
-        places = (np.arange(8 * CELLS) + 0.5) / (4 * CELLS) - 1
-        laws = self._channel.laws_at(places).reshape(CELLS, 8, -1).mean(axis=1)
-        return self._channel.with_absent(laws)
-
-    @cached_property
-    def _fit(self) -> Fit:
-        """Among the people who answered."""
-        masses, spread = self._whole_fit
-        masses, spread, answered = masses[:CELLS], spread[:CELLS], masses[:CELLS].sum()
-        masses = masses / answered
-        return Fit(masses, (spread - np.outer(masses, spread.sum(axis=0))) / answered)
-
-    @cached_property
-    def _whole_fit(self) -> Fit:
-        return smooth_fit(self._cell_laws, self._counts)
-
-    def _sets_for(self, edges: Floats) -> tuple[NDArray[np.bool_], int]:
-        """The sets of outputs that say most about these edges, and how many sets there are in all.
-
-        An output's chance rises with the share of windows that cover it. So over a comb of outputs
-        one window apart, the rises add up to the share of windows that start before its last
-        tooth. Wider teeth have less noise and blur more, so every width is tried, on either side
-        of an edge. Coarse runs of outputs then tie the edges together.
-        """
-        knots, outputs = self._channel.knots, np.arange(len(self._counts))
-        numbers = len(outputs) - (self._channel.absent is not None)
-        window = numbers - len(knots) + 1
-        cuts = np.unique(np.linspace(0, numbers, _GROUPS + 1).round())
-        sets = [(outputs >= start) & (outputs < stop) for start, stop in combinations(cuts, 2)]
-        widths = [1 << power for power in range(window.bit_length())]
-        total = len(sets) + 2 * len(widths) * (len(knots) + widths[-1])
-        for start, width in product(np.interp(edges, knots, range(len(knots))), widths):
-            for tooth in (math.floor(start) - width, math.ceil(start)):
-                comb = ((outputs - tooth) % window < width) & (outputs < numbers)
-                sets += [comb & (outputs < tooth + width), comb & (outputs >= tooth + width)]
-        return np.array(sets), total
-
-    def _limits(self, edges: Floats, laws: Floats) -> Floats:
-        """Rows whose product with the true masses of these laws is at most zero."""
-        sets, total = self._sets_for(edges)
-        seen, n, alpha = sets @ self._counts, self._counts.sum(), self._alpha / total
-        low, high = share_bounds(seen, n, 1, 0, alpha, self._anytime)
-        # Widened to take in the fit, so that the region is never empty.
-        fitted = sets @ (self._whole_fit.masses @ self._cell_laws)
-        low = np.minimum(low, fitted - _TOLERANCE)[:, None]
-        high = np.maximum(high, fitted + _TOLERANCE)[:, None]
-        chances = sets @ laws.T
-        return np.vstack([(chances - high) / (high - low), (low - chances) / (high - low)])
+    def _reach(self, share: float, knots: Floats, heights: Floats) -> float:
+        """How near to the first knot this share of the people could all be."""
+        excess = heights * share - self._ceilings
+        excess = excess[:, (excess[0] > 0) & (excess.min(axis=0) <= 0)]
+        after, sets = (excess <= 0).argmax(axis=0), np.arange(excess.shape[1])
+        over, under = excess[after - 1, sets], excess[after, sets]
+        crossings = knots[after - 1] + np.diff(knots)[after - 1] * over / (over - under)
+        return float(crossings.max(initial=-1))
 
     def _most(self, *ranges: tuple[float, float]) -> float:
-        """The greatest share within these ranges, ends included, that the reports allow.
-
-        The law is linear between knots, so it is enough to put people on those and on the ranges'
-        ends. The unknowns are counts of people for each one who answered.
-        """
-        from scipy import optimize
-
-        edges = np.unique(np.clip(ranges, -1, 1))
-        places = np.union1d(self._channel.knots, edges)
-        laws = self._channel.with_absent(self._channel.laws_at(places))
-        answered = np.arange(len(laws)) < len(places)
-        inside = np.zeros(len(laws))
+        """The greatest share within these ranges, ends included. A backward range is empty."""
+        knots, lowest = self._knots, np.inf
         for start, stop in ranges:
-            inside[: len(places)][(places >= start) & (places <= stop)] = 1
-        limits = self._limits(edges[np.abs(edges) < 1], laws)
-        result = optimize.linprog(
-            -inside,
-            limits,
-            np.full(len(limits), _TOLERANCE),
-            [answered],
-            [1],
-            options={"presolve": False},
-        )
-        return float(np.clip(_TOLERANCE - result.fun, 0, 1)) if result.success else 1.0
+            if (start := max(start, -1)) <= (stop := min(stop, 1)):
+                # Heights are linear between knots, so the least is at one of those or at an end.
+                within = self._heights[knots.searchsorted(start) : knots.searchsorted(stop)]
+                ends = np.minimum(self._height_at(start), self._height_at(stop))
+                lowest = np.minimum(lowest, np.minimum(ends, within.min(axis=0, initial=1)))
+        return 1 / max(1.0, float(np.max(lowest / self._ceilings)))
+
+    def _height_at(self, place: float) -> Floats:
+        left = self._knots[1:-1].searchsorted(place, "right")
+        along = (place - self._knots[left]) / (self._knots[left + 1] - self._knots[left])
+        return (1 - along) * self._heights[left] + along * self._heights[left + 1]

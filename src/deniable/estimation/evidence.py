@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from deniable.estimation.intervals import Bounds, Floats, share_bounds
+from deniable.estimation.intervals import Bounds, Floats, alpha_of_each, share_bounds
 
 
 class Evidence(Protocol):
@@ -51,7 +51,7 @@ class SupportCounts:
 
     def bounds(self, confidence: float, interval: str) -> Bounds:
         supports, p, q = self.supports, self.p, self.q
-        alpha = (1 - confidence) / (max(len(supports), 1) if interval == "simultaneous" else 1)
+        alpha = alpha_of_each(len(supports), confidence, interval)
         back = np.arange(len(supports))
         if np.ndim(self.trials) == np.ndim(p) == 0:
             # Among millions of categories there are few distinct counts.

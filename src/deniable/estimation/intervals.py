@@ -22,6 +22,11 @@ def check_confidence(confidence: Any, interval: str = "exact") -> None:
         )
 
 
+def alpha_of_each(count: int, confidence: float, interval: str) -> float:
+    """The chance that one of `count` intervals may miss."""
+    return (1 - confidence) / (max(count, 1) if interval == "simultaneous" else 1)
+
+
 def share_bounds(
     supports: Any, trials: Any, p: Any, q: Any, alpha: float, anytime: bool = False
 ) -> Bounds:
@@ -40,15 +45,6 @@ def share_bounds(
         low, high = _least_rate(lowered, trials, alpha), _most_rate(raised, trials, alpha)
     first, second = (np.clip((rate - q) / (p - q), 0, 1) + 0.0 for rate in (low, high))  # No -0.0.
     return np.minimum(first, second), np.maximum(first, second)
-
-
-def clip_keeping_width(low: Floats, high: Floats) -> Bounds:
-    """Clip to [0, 1]. An interval wholly outside keeps its width, from the nearer boundary."""
-    width = high - low
-    return (
-        np.clip(np.where(low >= 1, 1 - width, low), 0, 1),
-        np.clip(np.where(high <= 0, width, high), 0, 1),
-    )
 
 
 def clopper_pearson(successes: Any, trials: Any, alpha: float) -> Bounds:

@@ -18,12 +18,13 @@ _FREQUENCIES = np.exp(np.arange(-26, 16, _LOG_STEP))
 _NO_CHANCE = -1000.0  # A log-probability, finite for the root finder's sake.
 
 
-def ratio_bounds(
-    above: Floats, below: Floats, counts: Floats, alpha: float, anytime: bool
-) -> tuple[float, float]:
-    """Bounds on E[above] / E[below], which are infinite unless E[below] is clearly positive.
+def most_ratio(
+    above: Floats, below: Floats, counts: Floats, alpha: float, anytime: bool, least: float
+) -> float:
+    """The upper bound on E[above] / E[below], or `least` if that is more.
 
-    The ratio is m exactly when above - m * below has mean zero, so that is what gets tested.
+    It is infinite unless E[below] is clearly positive. The ratio is m exactly when above - m *
+    below has mean zero, so that is what gets tested.
     """
     test = _betting_test if anytime else _dirichlet_test
 
@@ -33,14 +34,11 @@ def ratio_bounds(
         return log_chance - math.log(alpha / 2)
 
     if margin(-below) >= 0:
-        return -math.inf, math.inf
-    centre = float(counts @ above / (counts @ below))
-    centred = above - centre * below
+        return math.inf
+    start = max(least, float(counts @ above / (counts @ below)))
+    centred = above - start * below
     step = np.abs(centred).max() / math.sqrt(counts.sum())
-    return (
-        centre - _first_root(lambda distance: margin(-centred - distance * below), step),
-        centre + _first_root(lambda distance: margin(centred - distance * below), step),
-    )
+    return start + _first_root(lambda distance: margin(centred - distance * below), step)
 
 
 def _first_root(function: Callable[[float], float], step: float) -> float:

@@ -5,8 +5,9 @@ import numbers
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,18 @@ from deniable.bulk.kernels.numeric import NumericKernel
 from deniable.device.errors import InvalidValueError
 from deniable.device.exact import whole_number
 from deniable.estimation.base import BaseEstimate, Basis, Decoder, with_truth
-from deniable.estimation.distribution import Distribution
+from deniable.estimation.distribution import Limits, output_sets
 from deniable.estimation.estimate import Estimate, Row
 from deniable.estimation.evidence import SupportCounts
-from deniable.estimation.intervals import Bounds, Floats, clip_keeping_width
-from deniable.estimation.mean_bounds import ratio_bounds
+from deniable.estimation.intervals import Bounds, Floats, alpha_of_each
+from deniable.estimation.mean_bounds import most_ratio
+from deniable.estimation.misfit import chance_outside, is_misfit
+from deniable.estimation.smoothing import SmoothFit
 from deniable.render.catalogue import say
 
 _MOST_BINS = 256
 _SHOWN_QUANTILES = (0.25, 0.5, 0.75)
+_ERRORS_AT_95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +37,7 @@ class NumberEstimate(BaseEstimate):
     """The mean of a number with its interval, and its distribution. Get one from `Tally.estimate`.
 
     The mean is unbiased, so it may lie outside the range. Quantiles and shares cannot be: they
-    come from a smooth fit, and only their intervals are free of assumptions. If missing answers
+    come from a smooth fit, and only their uncertainty is free of assumptions. If missing answers
     are counted apart, every figure but `missing` is about the people who answered.
     """
 
@@ -52,14 +56,14 @@ class NumberEstimate(BaseEstimate):
         errors = self._channel.values - self._scaled_mean * self._channel.answered
         return math.sqrt(self._counts @ errors**2) / self._answered * self._channel.half_range
 
-    @property
+    @cached_property
     def low(self) -> float:
         """The lower end of the mean's interval."""
-        return self._bounds[0]
+        return self._mean_bound(-1)
 
-    @property
+    @cached_property
     def high(self) -> float:
-        return self._bounds[1]
+        return self._mean_bound(1)
 
     @cached_property
     def missing(self) -> Row | None:
@@ -73,12 +77,12 @@ class NumberEstimate(BaseEstimate):
 
     def quantile(self, q: float) -> float:
         """The value that a share `q` of the answers lie below. 0.5 gives the median."""
-        return float(self._channel.unscaled(self._distribution.quantile(_level(q))))
+        return float(self._channel.unscaled(self._fit.quantile(_level(q))))
 
     def quantile_interval(self, q: float) -> tuple[float, float]:
         """The least and the greatest `quantile(q)` that the reports allow."""
-        low, high = self._channel.unscaled(np.array(self._distribution.quantile_bounds(_level(q))))
-        return float(low), float(high)
+        allowed = [*self._limits.quantile(_level(q)), self._fit.quantile(q)]
+        return self._channel.unscaled(min(allowed)), self._channel.unscaled(max(allowed))
 
     def histogram(self, bins: int | Sequence[float] | None = None) -> Estimate:
         """The share in each bin. `bins` is a number of equal bins, or a list of their edges.
@@ -88,12 +92,12 @@ class NumberEstimate(BaseEstimate):
         edges = _round_edges(self._channel) if bins is None else _edges(self._channel, bins)
         scaled = self._channel.scaled(edges)
         scaled[-1] += 1e-12  # The last bin holds its upper edge.
-        notes = [say("results.smoothed")]
+        notes = [*self._basis.notes, say("results.smoothed")]
         if self._channel.target == "mean":
             notes.append(say("results.tuned_for_mean"))
         # `n` is what turns a share into a count, so here it is the people who answered.
         basis = replace(self._basis, n=min(self.n, round(self._answered)), notes=tuple(notes))
-        return Estimate(basis, _labels(edges), _Bins(self._distribution, scaled))
+        return Estimate(basis, _labels(edges), _Bins(self, scaled))
 
     def share(self, low: float | None = None, high: float | None = None) -> Row:
         """The people whose answer is from `low` to `high`. Each defaults to the range's end."""
@@ -113,22 +117,29 @@ class NumberEstimate(BaseEstimate):
     @property
     def _alpha(self) -> float:
         """For one interval. Simultaneous are the mean, the distribution, and any missing share."""
-        parts = 2 + (self._channel.absent is not None) if self.interval == "simultaneous" else 1
-        return (1 - self.confidence) / parts
+        return alpha_of_each(2 + (self._channel.absent is not None), self.confidence, self.interval)
+
+    def _mean_bound(self, side: int) -> float:
+        """As for a share, it is never nearer to the other end than if all had answered that."""
+        channel = self._channel
+        at_other_end = self.n * channel.laws[0 if side > 0 else -1]
+        if channel.absent is not None:
+            part = min(self._answered / self.n, 1)
+            at_other_end = part * at_other_end + (1 - part) * self.n * channel.absent
+        values, anytime, bound = side * channel.values, self.interval == "anytime", -1.0
+        for counts in (self._counts.astype(float), at_other_end):
+            bound = min(
+                most_ratio(values, channel.answered, counts, self._alpha, anytime, bound), 1
+            )
+        return channel.unscaled(side * bound)
 
     @cached_property
-    def _bounds(self) -> tuple[float, float]:
-        channel, counts = self._channel, self._counts.astype(float)
-        anytime = self.interval == "anytime"
-        ends = ratio_bounds(channel.values, channel.answered, counts, self._alpha, anytime)
-        parts = np.array(clip_keeping_width(*(np.array(ends) + 1) / 2))
-        low, high = channel.unscaled(2 * parts - 1).tolist()
-        return low, high
+    def _fit(self) -> SmoothFit:
+        return SmoothFit(self._channel, self._counts.astype(float))
 
-    @cached_property
-    def _distribution(self) -> Distribution:
-        counts = self._counts.astype(float)
-        return Distribution(self._channel, counts, self._alpha, self.interval == "anytime")
+    @property
+    def _limits(self) -> Limits:
+        return _limits_of(self, self._alpha, self.interval == "anytime")
 
     @cached_property
     def _shown(self) -> Estimate:
@@ -159,27 +170,44 @@ class NumberEstimate(BaseEstimate):
         return figures | {"notes": notes}
 
 
+@lru_cache(2)  # Limits take megabytes, so a thousand groups cannot each keep their own.
+def _limits_of(estimate: NumberEstimate, alpha: float, anytime: bool) -> Limits:
+    return Limits(estimate._channel, estimate._counts.astype(float), alpha, anytime)
+
+
 @dataclass(frozen=True)
 class _Bins:
-    """The evidence of a histogram. Each bound is a linear program, so they wait until read."""
+    """The evidence of a histogram."""
 
-    distribution: Distribution
+    estimate: NumberEstimate
     edges: Floats
 
     def counts(self, n: int) -> Floats:
-        return self.distribution.shares(self.edges)[0] * n
+        return self.estimate._fit.shares(self.edges) * n
 
     def standard_errors(self) -> Floats:
-        return self.distribution.shares(self.edges)[1]
+        """Large enough to cover the fit's bias: 1.96 of them reach both ends of a 95% interval."""
+        low, high = self._within(_limits_of(self.estimate, 1 - 0.95, False))
+        return np.maximum(self.counts(1) - low, high - self.counts(1)) / _ERRORS_AT_95
 
     def bounds(self, confidence: float, interval: str) -> Bounds:
-        low, high = np.transpose([self.distribution.share_bounds(*e) for e in pairwise(self.edges)])
-        return low, high
+        return self._within(self.estimate._limits)
+
+    def _within(self, limits: Limits) -> Bounds:
+        allowed = np.column_stack(
+            [[limits.share(*e) for e in pairwise(self.edges)], self.counts(1)]
+        )
+        return allowed.min(axis=1), allowed.max(axis=1)
 
 
 class NumberDecoder(Decoder[NumericKernel]):
     def estimate(self, counts: NDArray[np.int64], basis: Basis) -> NumberEstimate:
         return NumberEstimate(basis, self.kernel.channel, counts)
+
+    def doubt(self, counts: NDArray[np.int64], n: int) -> str | None:
+        members, chances = output_sets(self.kernel.channel)
+        chance = chance_outside(members @ counts, n, chances.max(axis=1), chances.min(axis=1))
+        return say("results.misfit") if is_misfit(chance) else None
 
     def truth(self, prepared: NDArray[Any]) -> Counter[Any]:
         answers, edges = prepared[~np.isnan(prepared)], _round_edges(self.kernel.channel)

@@ -10,10 +10,20 @@ from numpy.typing import NDArray
 from deniable.bulk import bits
 from deniable.device.domains.categories import Categories
 from deniable.device.exact import Epsilon, checked_epsilon, ratio_for
+from deniable.device.laws.base import SetLaw
 from deniable.device.laws.randomized_response import RandomizedResponse
+from deniable.device.laws.subset import Subset
+from deniable.device.laws.unary import Unary
 from deniable.estimation.base import Basis, Decoder
 from deniable.estimation.estimate import Estimate
 from deniable.estimation.evidence import SupportCounts
+from deniable.estimation.misfit import (
+    chance_of_sum,
+    chance_outside,
+    chance_short_together,
+    is_misfit,
+)
+from deniable.render.catalogue import say
 
 
 class SharesDecoder(Decoder[Any]):
@@ -43,6 +53,32 @@ class SharesDecoder(Decoder[Any]):
     def estimate(self, counts: NDArray[np.int64], basis: Basis) -> Estimate:
         return Estimate(basis, self.categories.labels, SupportCounts(counts, basis.n, *self.rates))
 
+    def doubt(self, counts: NDArray[np.int64], n: int) -> str | None:
+        law, (p, q) = self.kernel.law, self.rates
+        chances = [chance_outside(counts, n, p, q)]
+        # The other laws support categories in patterns, so that their counts can fall together.
+        if self.k > 2 and isinstance(law, Unary | Subset | RandomizedResponse):
+            chances.append(chance_short_together(counts, n, q))
+        variance, reach = self._spread_of_sum()
+        excess = float(counts.sum(dtype=float) - n * (law.p + (self.k - 1) * law.q))
+        if not is_misfit(*chances, chance_of_sum(excess, n * variance, reach)):
+            return None
+        if isinstance(law, Unary) and excess < 0 and not is_misfit(*chances, 1):
+            return say("results.misfit_or_blanks", total=f"{1 + excess / (n * (p - q)):z.0%}")
+        return say("results.misfit")
+
+    def _spread_of_sum(self) -> tuple[float, int]:
+        """For the sum of all counts: the most variance that a report adds, and the largest step."""
+        law, k = self.kernel.law, self.k
+        if isinstance(law, Unary):
+            return float(law.p * (1 - law.p) + (k - 1) * law.q * (1 - law.q)), 1
+        if not isinstance(law, SetLaw):
+            return 0, 0
+        # A uniform report's is hypergeometric, and none is over p * points / size times as likely.
+        points, size = law.shape
+        variance = law.p * k * (points - size) * (points - k) / (points * (points - 1))
+        return float(variance), min(k, size, points - k)
+
     def truth(self, prepared: NDArray[Any]) -> Counter[Any]:
         counts, labels = bits.histogram(prepared, self.k), self.categories.labels
         return Counter({labels[code]: int(counts[code]) for code in counts.nonzero()[0].tolist()})
@@ -69,6 +105,15 @@ class TicksDecoder(SharesDecoder):
     def estimate(self, counts: NDArray[np.int64], basis: Basis) -> Estimate:
         ticked, trials = counts.reshape(2, -1)
         return Estimate(basis, self.categories.labels, SupportCounts(ticked, trials, *self.rates))
+
+    def doubt(self, counts: NDArray[np.int64], n: int) -> str | None:
+        (ticked, trials), (p, q) = counts.reshape(2, -1), self.rates
+        misfit = is_misfit(
+            chance_outside(trials, n, self.asked_part, self.asked_part),
+            chance_outside(ticked, trials, p, q),
+            chance_short_together(ticked, trials, q),
+        )
+        return say("results.misfit") if misfit else None
 
     def truth(self, prepared: NDArray[Any]) -> Counter[Any]:
         counts = bits.column_counts(prepared, self.k).tolist()

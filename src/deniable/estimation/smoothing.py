@@ -6,14 +6,16 @@ gentle to spiky, and the fits are averaged by how well each predicts the reports
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from deniable.bulk.channel import Channel
 from deniable.estimation.intervals import Floats
 
 CELLS = 128
+_EDGES = np.linspace(-1, 1, CELLS + 1)
 _MOST_STEPS = 100
 
 
@@ -37,22 +39,29 @@ _PRIORS = (
 )
 
 
-class Fit(NamedTuple):
-    masses: Floats
-    spread: Floats  # A square root of the masses' posterior covariance.
+class SmoothFit:
+    """On the scale of [-1, 1], among those who answered. It is biased where answers heap."""
+
+    def __init__(self, channel: Channel, counts: Floats) -> None:
+        laws = _cell_laws(channel)
+        fits, evidence = zip(*(_fit(prior, laws, counts) for prior in _PRIORS), strict=True)
+        masses = np.exp(np.array(evidence) - max(evidence)) @ np.array(fits)
+        below = np.cumsum([0, *masses[:CELLS]])
+        self._below = below / below[-1]
+
+    def shares(self, edges: Floats) -> Floats:
+        """Between each edge and the next."""
+        return np.diff(np.interp(edges, _EDGES, self._below))
+
+    def quantile(self, level: float) -> float:
+        return float(np.interp(level, self._below, _EDGES))
 
 
-def smooth_fit(laws: Floats, counts: Floats) -> Fit:
-    """A mass for each row of `laws`: `CELLS` equal cells, and perhaps one for missing answers."""
-    fits, evidence = zip(*(_fit(prior, laws, counts) for prior in _PRIORS), strict=True)
-    weights = np.exp(np.array(evidence) - max(evidence))
-    weights /= weights.sum()
-    masses = weights @ np.array([fit.masses for fit in fits])
-    spreads = [
-        math.sqrt(weight) * np.column_stack([fit.spread, fit.masses - masses])
-        for weight, fit in zip(weights, fits, strict=True)
-    ]
-    return Fit(masses, np.hstack(spreads))
+@lru_cache(16)
+def _cell_laws(channel: Channel) -> Floats:
+    """The law of a report for answers spread evenly over each cell, then for any missing one."""
+    places = (np.arange(8 * CELLS) + 0.5) / (4 * CELLS) - 1
+    return channel.with_absent(channel.laws_at(places).reshape(CELLS, 8, -1).mean(axis=1))
 
 
 @cache
@@ -68,7 +77,7 @@ def _basis(prior: _Prior, size: int) -> Floats:
     return directions[:, variances > 1e-4] * np.sqrt(variances[variances > 1e-4])
 
 
-def _fit(prior: _Prior, laws: Floats, counts: Floats) -> tuple[Fit, float]:
+def _fit(prior: _Prior, laws: Floats, counts: Floats) -> tuple[Floats, float]:
     """The posterior's mode by Fisher scoring, and the log of its weight by Laplace's method."""
     basis, n = _basis(prior, len(laws)), counts.sum()
     offsets = np.where(np.arange(len(laws)) < CELLS, 0, math.log(CELLS / 4))
@@ -83,8 +92,7 @@ def _fit(prior: _Prior, laws: Floats, counts: Floats) -> tuple[Fit, float]:
     height, masses = evaluate(point)
     for _ in range(_MOST_STEPS):
         chances = masses @ laws
-        slopes = masses[:, None] * (basis - masses @ basis)
-        moves = laws.T @ slopes
+        moves = laws.T @ (masses[:, None] * (basis - masses @ basis))
         curvature = n * moves.T @ (moves / chances[:, None])
         # The ridge keeps the prior's part from being rounded away when n is enormous.
         curvature += (1 + 1e-13 * curvature.max()) * np.eye(len(point))
@@ -96,5 +104,4 @@ def _fit(prior: _Prior, laws: Floats, counts: Floats) -> tuple[Fit, float]:
             break
         point, (height, masses) = point + step, found
     root = np.linalg.cholesky(curvature)
-    evidence = prior.log_weight + height - np.log(np.diag(root)).sum()
-    return Fit(masses, slopes @ np.linalg.inv(root).T), evidence
+    return masses, prior.log_weight + height - np.log(np.diag(root)).sum()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from deniable.bulk.columns import whole_array
 from deniable.device.canonical import check_version, parse_json
-from deniable.device.errors import InvalidValueError, naming
+from deniable.device.errors import InvalidValueError, counted, naming
 from deniable.device.exact import whole_number
 from deniable.device.repeated import Repeated
 from deniable.estimation.base import Basis
@@ -83,7 +83,8 @@ class Tally:
         """Write a tally file, which carries the mechanism."""
         if not self.origin.sources:
             # Kept, so that two copies of this tally are known to be the same people.
-            self.origin = replace(self.origin, sources=frozenset([os.urandom(16).hex()]))
+            sources = self.origin.batches or frozenset([os.urandom(16).hex()])
+            self.origin = replace(self.origin, sources=sources)
         document = {
             "format": FORMAT,
             "version": VERSION,
@@ -133,8 +134,8 @@ class Tally:
         return Tally._trusted, (self._mechanism, self._n, self._counts, self.origin)
 
     def __repr__(self) -> str:
-        kind = "simulated reports" if self.simulated else "reports"
-        return f"<Tally of {self._n:,} {kind} from {self._mechanism!r}>"
+        kind = "simulated report" if self.simulated else "report"
+        return f"<Tally of {counted(self._n, kind)} from {self._mechanism!r}>"
 
     @staticmethod
     def _trusted(*parts: Any) -> "Tally":
@@ -144,7 +145,8 @@ class Tally:
         check_confidence(confidence, interval)
         if not self._n:
             raise InvalidValueError("There are no reports to estimate from. Aggregate some first.")
-        mechanism, notes = self._mechanism, []
+        mechanism = self._mechanism
+        notes = list(filter(None, [mechanism.decoder.doubt(self._counts, self._n)]))
         if isinstance(mechanism.spec, Repeated):
             lasting = epsilon_text(mechanism.spec.permanent.epsilon)
             notes.append(say("results.over_all_rounds", epsilon=lasting))

@@ -92,7 +92,7 @@ class Search:
 
     def __init__(self, law: Strings, counts: NDArray[np.int64]) -> None:
         self.texts, self.p, self.q = TextEncoder(law.domain), float(law.p), law.size / PRIME
-        table = counts.reshape(-1, PRIME)
+        table, self._rows = counts.reshape(-1, PRIME), law.rows
         self._sketches = [
             Sketch(table[start:stop], start, law.size, self.p)
             for start, stop in pairwise(accumulate(law.rows, initial=0))
@@ -108,7 +108,7 @@ class Search:
         """The strings that stand out from noise, the most frequent first."""
         from scipy import special
 
-        supports, trials = self._confirming.binomial(self.p, self.q, self.q)
+        supports, trials = self._confirming.binomial(self.p, self.q)
         supports = np.floor(supports + 1e-6)
         chance = special.betainc(np.maximum(supports, 1), trials - supports + 1, self.q)
         allowed = _FALSE_LISTING * np.array(self._allowance) / (self.texts.domain.max_length + 1)
@@ -127,6 +127,11 @@ class Search:
             (whole,) = (lengths <= place).nonzero()
             total.add(self._sketches[place].support(states[whole]), whole)
         return total
+
+    def pooled_part(self, padded: NDArray[np.uint8]) -> Floats:
+        """The chance that a report is one of those."""
+        rows_from = np.cumsum(self._rows[::-1])[::-1]
+        return rows_from[(padded != PADDING).sum(axis=1)] / rows_from[0]
 
     def _walk(self) -> Support:
         """Fill `_proposed`, and return each string's support among the longer lengths."""
@@ -166,6 +171,6 @@ class Search:
     def _evidence(self, support: Support) -> Floats:
         """The log-likelihood ratio of a share worth seeking against none."""
         p, q = self.p, self.q
-        supports, trials = support.binomial(p, q, q)
+        supports, trials = support.binomial(p, q)
         rate = q + (p - q) * np.clip(support.shares, self._sought, 0.999)
         return supports * np.log(rate / q) + (trials - supports) * np.log((1 - rate) / (1 - q))

@@ -1,17 +1,20 @@
 """The rows of a `Strings` tally that hash one length, and what they say about a prefix."""
 
 from dataclasses import dataclass
-from typing import Self
+from statistics import NormalDist
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deniable.bulk.kernels.strings import Words, cells_of
 from deniable.device.laws.strings import PRIME
-from deniable.estimation.intervals import Floats
+from deniable.estimation.evidence import SupportCounts
+from deniable.estimation.intervals import Bounds, Floats, share_bounds
+from deniable.estimation.misfit import surprise
 
 _MOST_HEAVY = 256
-_HEAVY_SIGMAS = 5
+_HEAVY_SURPRISE = 12.5  # Five standard deviations, where reports are many.
 _ROUNDS = 6
 _BLOCK = 1 << 16
 
@@ -40,9 +43,29 @@ class Support:
     def shares(self) -> Floats:
         return self.people / np.maximum(self.reports, 1)
 
-    def binomial(self, p: float, q: float, rate: Floats | float) -> tuple[Floats, Floats]:
-        """Supports and trials that are as noisy, where a report supports with chance `rate`."""
-        noise = np.maximum(self.reports, 1) * rate * (1 - rate)
+    def standard_errors(self, p: float, q: float) -> Floats:
+        noise = SupportCounts(self._supports(p, q, self.shares.clip(0, 1)), self.reports, p, q)
+        return np.hypot(noise.standard_errors(), self._bias)
+
+    def bounds(self, p: float, q: float, alpha: float, anytime: bool = False) -> Bounds:
+        """Collisions follow from the fixed hash, so they are allowed for as a bias is: in full."""
+        reach = -NormalDist().inv_cdf(alpha / 2) * self._bias
+        fewer, more = (self._supports(p, q, self.shares + side * reach) for side in (-1, 1))
+        return (
+            share_bounds(fewer, self.reports, p, q, alpha, anytime)[0],
+            share_bounds(more, self.reports, p, q, alpha, anytime)[1],
+        )
+
+    @property
+    def _bias(self) -> Floats:
+        return np.sqrt(self.collisions) / np.maximum(self.reports, 1)
+
+    def _supports(self, p: float, q: float, shares: Floats) -> Floats:
+        return self.reports * np.clip(q + (p - q) * shares, 0, 1)
+
+    def binomial(self, p: float, q: float) -> tuple[Floats, Floats]:
+        """Supports and trials that are as noisy, for a prefix that no one has."""
+        noise = np.maximum(self.reports, 1) * q * (1 - q)
         trials = self.reports * noise / (noise + self.collisions * (p - q) ** 2)
         return trials * np.clip(q + self.shares * (p - q), 0, 1), trials
 
@@ -105,15 +128,25 @@ class Sketch:
         return max(self._noise, float(np.square(self._rest).sum()) / PRIME)
 
     def _peel(self, cells: NDArray[np.uint8], sums: Floats, known: list[int]) -> list[int]:
-        """Largest first, so that a prefix that only shares cells with a larger one drops out."""
-        least = _HEAVY_SIGMAS * np.sqrt(self._variance())
-        (standing_out,) = (sums > least).nonzero()
+        """Largest first, so that a prefix that only shares cells with a larger one drops out.
+
+        Among thousands of prefixes, some match any two or three cells by chance. Taking one of
+        those out would rob the true prefix, so the test must hold for few reports too.
+        """
+        variance, reach = self._variance(), float(self._rest.max())
+        if reach <= 0:
+            return []
+
+        def is_heavy(people: Any) -> Any:
+            return surprise(np.maximum(people, 0), variance, reach) > _HEAVY_SURPRISE
+
+        (standing_out,) = is_heavy(sums).nonzero()
         order = standing_out[np.argsort(-sums[standing_out], kind="stable")]
         found: list[int] = []
         rest, rows = self._rest.copy(), np.arange(len(self._rows))
         for place in order[: 4 * _MOST_HEAVY].tolist():
             people = rest[rows, cells[:, place]].sum()
-            if people > least and place not in known and len(known) + len(found) < _MOST_HEAVY:
+            if is_heavy(people) and place not in known and len(known) + len(found) < _MOST_HEAVY:
                 rest[rows, cells[:, place]] -= people / self._reports * self._senders
                 found.append(place)
         return found
