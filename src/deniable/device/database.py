@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
+from urllib.parse import quote
 
 from .canonical import check_version
 from .errors import DeniableError, InvalidValueError, naming
@@ -17,6 +18,11 @@ PathLike: TypeAlias = str | os.PathLike[str]
 # Closing any descriptor of a file drops all of this process's locks on it, so no thread may start
 # to use a new file while another still has it open from creating it.
 _CREATING = threading.Lock()
+
+
+def sqlite_uri(path: PathLike, query: str) -> str:
+    """Slashes are escaped too, or SQLite would take a Windows share's server for a host."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{query}"
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class PrivateDatabase:
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         # mode=rw, because a file that has vanished must be an error and not a fresh start.
-        address = f"{self.path.as_uri()}?mode=rw"
+        address = sqlite_uri(self.path, "mode=rw")
         try:
             with closing(
                 sqlite3.connect(address, timeout=self._patience, isolation_level=None, uri=True)
