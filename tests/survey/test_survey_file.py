@@ -163,6 +163,34 @@ def test_a_file_in_an_unknown_encoding_is_not_guessed(load):
         load('id = "x"\ntitle = "Café"', "cp1252")
 
 
+def test_toml_1_1_is_read(load):
+    table = '{\n  categories = ["Sales", "Caf\\xe9", "営業"],  # jobs\n  epsilon = 1,\n}'
+    assert load(f'id = "x"\n[questions]\njob = {table}\n') == load(f'id = "x"\n{JOB}epsilon = 1')
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("id = staff", "Text goes in quotes"),
+        ('categories = ["a", b]', "Text goes in quotes"),
+        ('categories = ["a" "b"]', "commas"),
+        ("[questions.a", "brackets"),
+        ("```toml", "code fence"),
+        ("// Staff", "comment with #"),
+        ("id: staff", "equals sign"),
+        ("protect = False", "small letters"),
+        ('title = "C:\\data"', "backslash"),
+        (f'id = "x"\n{SALES}protect = "false"', "without quotes"),
+        (" ", "empty"),
+        ('{\\rtf1 id = "x"}', "RTF"),
+        ("PK\x03\x04", "office document"),
+    ],
+)
+def test_the_advice_fits_the_slip(load, text, fix):
+    with pytest.raises(dn.DeniableError, match=fix):
+        load(text + "\n")
+
+
 def test_keywords_in_any_case_and_an_epsilon_in_quotes(load):
     assert load(WORK.replace("yes-no", "Yes-No").replace("1.1", '"1.1"')) == load(WORK)
 

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import re
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any, Literal, TypeVar
 
+import tomli  # Unlike tomllib before Python 3.15, it reads TOML 1.1.
 from pydantic import ValidationError
 
 from deniable.device.canonical import check_version
@@ -132,7 +132,7 @@ def _check_rounds(survey: Survey) -> None:
 
 def _parse_toml(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return tomli.loads(text)
     except RecursionError:
         raise InvalidValueError("The brackets nest too deeply for a survey file.") from None
     except ValueError as error:
@@ -148,9 +148,21 @@ def _toml_fix(line: str) -> str:
         return "Write numbers with a decimal point, as in 1.5."
     if re.search(r"=\s*\d+/\d", line):
         return 'Put a fraction in quotes, as in "2/3".'
+    if re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):
+        return "Write true and false in small letters."
     if re.search("[\u00a0\u3000]", line):
         return "Replace the non-breaking or full-width space with a plain one."
-    return 'Text goes in quotes, as in key = "text"; `deniable init` writes an example.'
+    if line.lstrip().startswith(("```", "~~~")):
+        return "Remove the lines of Markdown's code fence."
+    if line.lstrip().startswith(("//", ";", "/*")):
+        return "Start a comment with #."
+    if re.search(r'=.*"[^"]*\\', line):
+        return "Write a backslash twice, or put the text in single quotes."
+    if re.match(r"\s*[\w-]+\s*:", line):
+        return 'Write each setting with an equals sign, as in key = "text".'
+    if re.search(r"[=\[,]\s*(?!(true|false)\b)[^\W\d]", re.sub(r'"[^"]*"|^\s*\[+', "0", line)):
+        return 'Text goes in quotes, as in key = "text"; `deniable init` writes an example.'
+    return "Check the quotes, commas and brackets up to there; `deniable init` writes an example."
 
 
 def _validated(model: type[_T], table: Mapping[str, Any]) -> _T:
@@ -174,7 +186,9 @@ def _validated(model: type[_T], table: Mapping[str, Any]) -> _T:
     )
     got = repr(problems[0]["input"])[:80]
     wanted = " or ".join(expected).replace("a integer", "a whole number")
-    raise InvalidValueError(f"{key} must be {wanted}; got {got}.")
+    quoted = re.fullmatch(r"'(-?[\d.]+|true|false)'", got)
+    fix = " Write it without quotes." if quoted else ""
+    raise InvalidValueError(f"{key} must be {wanted}; got {got}.{fix}")
 
 
 def _key_fix(key: str, model: type[Table]) -> str:
