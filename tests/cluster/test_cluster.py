@@ -67,6 +67,25 @@ def write_parts(table):
     pq.write_table(pa.table(table)[1200:], "lake/part-10.parquet", row_group_size=400)
 
 
+def test_a_folders_values_reach_the_workers_as_written(client):
+    for code in ("007", "120"):
+        os.makedirs(f"lake/zip={code}")
+        pq.write_table(pa.table(answers(3)), f"lake/zip={code}/0.parquet")
+    cluster.randomize("lake", parse_survey(WORK), "out.parquet", keep="zip", scheduler=client)
+    assert pq.read_table("out.parquet")["zip"].to_pylist() == ["007"] * 3 + ["120"] * 3
+
+
+def test_a_delta_lake_is_refused_for_answers_and_for_reports(client):
+    write_parts(answers(ROWS))
+    os.mkdir("lake/_delta_log")
+    with pytest.raises(dn.DeniableError, match="Delta Lake"):
+        cluster.randomize("lake", parse_survey(WORK), "out.parquet", scheduler=client)
+    with pytest.raises(dn.DeniableError, match="Delta Lake"):
+        cluster.aggregate("lake", scheduler=client)
+    with pytest.raises(dn.DeniableError, match="Delta Lake"):
+        dn.estimate("lake")
+
+
 @pytest.mark.parametrize("kind", ["frame", "paths"])
 def test_every_person_has_one_report_in_order(client, frame, kind):
     table = answers(ROWS)

@@ -26,7 +26,7 @@ from deniable.survey.survey import Survey
 from deniable.system.paths import protect_inputs
 from deniable.system.progress import Progress, no_progress
 from deniable.system.storage import PathLike
-from deniable.tables import Batch, ReadOptions
+from deniable.tables import Batch, Expected, ReadOptions
 from deniable.tables.answers import prepared_batches
 
 Result = TypeVar("Result")
@@ -80,7 +80,7 @@ def randomized_pieces(
         )
     # A partition's reports travel in one piece, so wide ones need fewer rows.
     most_rows = group_rows(randomizer.survey, len(randomizer.keep))
-    partitions = partitions_of(table, _columns(randomizer), most_rows)
+    partitions = partitions_of(table, *_wanted(randomizer), most_rows)
     work = partial(_randomize, randomizer, _checked(insecure_seed), options, note is not None)
     told = 0
     with connected(scheduler) as cluster:
@@ -125,7 +125,7 @@ def _randomize(
     partition: Any,
     index: int,
 ) -> Done:
-    name = partition.path if isinstance(partition, Stretch) else f"Partition {index}"
+    name = str(partition.path) if isinstance(partition, Stretch) else f"Partition {index}"
     survey = randomizer.survey
     notes: list[str] = []
     batches: Iterator[tuple[Prepared, Batch]]
@@ -139,7 +139,7 @@ def _randomize(
             row_groups=partition.groups,
         )
     else:
-        read = batches_of(partition, _columns(randomizer))
+        read = batches_of(partition, *_wanted(randomizer))
         batches = ((_prepared(survey, batch, name), batch) for batch in read)
     pieces = list(randomizer.pieces(batches, _source(seed, index), name))
     rows = sum(len(piece.reports) for piece in pieces)
@@ -157,8 +157,10 @@ def _prepared(survey: Survey, batch: Batch, name: str) -> Prepared:
         ) from None
 
 
-def _columns(randomizer: Randomizer) -> list[str]:
-    return [*(q.column for q in randomizer.survey.questions.values()), *randomizer.other_columns]
+def _wanted(randomizer: Randomizer) -> tuple[list[str], list[Expected]]:
+    """The columns to read, and what the questions look for in theirs."""
+    expected = [*map(Expected.of, randomizer.survey.questions.values())]
+    return [*(each.column for each in expected), *randomizer.other_columns], expected
 
 
 def _checked(seed: int | None) -> int | None:

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow
 import pyarrow.parquet
 
-from deniable.bulk.columns import Frame, is_table
+from deniable.bulk.columns import is_table
 from deniable.device.errors import InvalidValueError, naming
 from deniable.survey.loading import PARQUET_MAGIC
 from deniable.system.paths import expand
-from deniable.system.storage import PathLike, read_bytes
-from deniable.tables import Batch, ReadOptions, open_table
-from deniable.tables.batch import Header, numbered
+from deniable.system.storage import PathLike, open_local, read_bytes
+from deniable.tables import Batch, Expected, ReadOptions, open_table
+from deniable.tables.batch import numbered
+from deniable.tables.folders import FolderFile, with_columns
+from deniable.tables.header import Header
 from deniable.tables.options import Request
 from deniable.tables.parquet import reading_parquet
 
@@ -24,8 +27,8 @@ _FEWEST_PARTITIONS = 64  # Where row groups allow, so that every worker has some
 class Stretch:
     """Some row groups of a Parquet file, which every worker must find at the same path."""
 
-    def __init__(self, path: PathLike, groups: range, rows: int) -> None:
-        self.path = os.path.abspath(path)
+    def __init__(self, file: FolderFile, groups: range, rows: int) -> None:
+        self.path = replace(file, path=os.path.abspath(file))
         self.groups, self.rows = groups, rows
 
 
@@ -39,21 +42,27 @@ def is_frame(table: Any) -> bool:
     return is_table(table)
 
 
-def files_of(paths: Any) -> list[PathLike]:
+def files_of(paths: Any) -> list[FolderFile]:
     """One file or folder, or several, as a list of files."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not listed:
         raise InvalidValueError("The list of files is empty. Give at least one.")
-    return [part for path in listed for part in expand(path)]
+    files: list[FolderFile] = []
+    for path in listed:
+        files += [path] if isinstance(path, FolderFile) else with_columns(path, expand(path))
+    return files
 
 
 def partitions_of(
-    table: Any, columns: Sequence[str] = (), most_rows: int = _MOST_ROWS
+    table: Any,
+    columns: Sequence[str] = (),
+    expected: Sequence[Expected] = (),
+    most_rows: int = _MOST_ROWS,
 ) -> list[Any]:
     """A `Stretch`, or a delayed pandas DataFrame, for each partition, in the order of the rows."""
     if is_frame(table):
-        wanted = dict.fromkeys(map(Frame(table).find, columns))
-        return list(table[list(wanted)].to_delayed())
+        positions = _header(table, columns, expected).positions
+        return list(table[[table.columns[position] for position in positions]].to_delayed())
     files = files_of(table)
     seen: dict[tuple[int, int], PathLike] = {}
     sizes = [_group_sizes(path) for path in files]
@@ -86,15 +95,23 @@ def runs(sizes: Sequence[int], total: int, most_rows: int = _MOST_ROWS) -> Itera
             start, rows = end, 0
 
 
-def batches_of(partition: Any, columns: Sequence[str]) -> Iterator[Batch]:
+def batches_of(
+    partition: Any, columns: Sequence[str], expected: Sequence[Expected]
+) -> Iterator[Batch]:
     if isinstance(partition, Stretch):
-        with open_table(partition.path, columns, row_groups=partition.groups) as table:
+        with open_table(
+            partition.path, columns, expected=expected, row_groups=partition.groups
+        ) as table:
             yield from table
     elif len(partition):
-        request = Request(columns, ReadOptions(), lambda message: None)
-        header = Header([str(name) for name in partition.columns], request)
+        header = _header(partition, columns, expected)
         cells = {place: _cells(partition.iloc[:, place]) for place in header.positions}
         yield Batch(header, cells, len(partition), numbered("position", range(len(partition))))
+
+
+def _header(frame: Any, columns: Sequence[str], expected: Sequence[Expected]) -> Header:
+    request = Request(columns, ReadOptions(), lambda message: None, expected)
+    return Header([str(name) for name in frame.columns], request)
 
 
 def _cells(series: Any) -> Any:
@@ -105,11 +122,11 @@ def _cells(series: Any) -> Any:
 
 
 def _group_sizes(path: PathLike) -> list[int]:
-    if path == "-" or read_bytes(path, len(PARQUET_MAGIC)) != PARQUET_MAGIC:
+    if os.fspath(path) == "-" or read_bytes(path, len(PARQUET_MAGIC)) != PARQUET_MAGIC:
         raise InvalidValueError(
             f"{path}: Only Parquet files can be shared out among workers. Convert the table, or "
             "run on one machine, which streams any format."
         )
-    with naming(path), reading_parquet():
-        metadata = pyarrow.parquet.read_metadata(path)
+    with naming(path), reading_parquet(), open_local(path) as local:
+        metadata = pyarrow.parquet.read_metadata(local)
     return [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]

@@ -40,7 +40,7 @@ def aggregate(
         )
     pool = Pool(round=None if round is None else str(round))
     for path in files_of(reports if source is None else source):
-        pool.add_report_file(path)
+        pool.add_report_file(os.fspath(path))
     run = run_jobs if source is None else partial(_count_frame, reports)
     return dict(pool.totals(partial(run, scheduler)).overall)
 
@@ -104,4 +104,4 @@ def _count_partition(header: Header, frame: Any, index: int) -> Done:
 
 
 def _done(tallies: Tallies, rows: int) -> Done:
-    return Done(tallies, rows, sum(tally.counts.nbytes for tally in tallies.by_key.values()))
+    return Done(tallies, rows, sum(total.size for total in tallies.by_key.values()))

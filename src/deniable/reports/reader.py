@@ -11,7 +11,14 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.parquet
 
-from deniable.device.errors import DeniableError, InvalidValueError, MismatchError, listing, naming
+from deniable.device.errors import (
+    DeniableError,
+    InvalidValueError,
+    MismatchError,
+    counted,
+    listing,
+    naming,
+)
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.reports import Origin, Reports
 from deniable.reports.header import ROUND, Header, damaged
@@ -19,6 +26,9 @@ from deniable.reports.writer import group_rows
 from deniable.survey.loading import METADATA_KEY, report_file_header
 from deniable.survey.responses import SurveyReports
 from deniable.system import storage
+
+# What the reports become when a tool that has no fixed-width type rewrites the file.
+_LOOSE_BYTES = (pyarrow.binary(), pyarrow.large_binary(), pyarrow.binary_view())
 
 
 class ReportFile:
@@ -38,7 +48,8 @@ class ReportFile:
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             self.group_sizes: list[int] = [group.num_rows for group in groups]
             if sum(self.group_sizes) != self.header.rows or min(self.group_sizes, default=0) < 0:
-                raise damaged(f"it does not have the {self.header.rows:,} rows that it states")
+                stated = counted(self.header.rows, "row")
+                raise damaged(f"it does not have the {stated} that it states")
 
     def batches(
         self, kept: Sequence[str] = (), groups: range | None = None
@@ -86,9 +97,10 @@ class ReportFile:
     def _opened(self) -> Iterator[Any]:
         with naming(self.path):
             try:
-                with pyarrow.parquet.ParquetFile(
-                    self.path, pre_buffer=False, page_checksum_verification=True
-                ) as parquet:
+                with storage.open_local(self.path) as local:
+                    parquet = pyarrow.parquet.ParquetFile(
+                        local, pre_buffer=False, page_checksum_verification=True
+                    )
                     stated = (parquet.metadata.metadata or {}).get(METADATA_KEY, b"")
                     stamp = hashlib.sha256(stated).digest()
                     if stamp != (self.stamp or stamp):
@@ -106,8 +118,9 @@ class ReportFile:
         if sorted(schema.names) != sorted(expected) or len(set(expected)) < len(expected):
             raise damaged(f"its columns are {listing(schema.names)}, not {listing(expected)}")
         for name, question in header.survey.questions.items():
-            if schema.field(name).type != pyarrow.binary(width := question.mechanism.spec.width):
-                raise damaged(f"the column {name!r} does not hold {width}-byte reports")
+            width = question.mechanism.spec.width
+            if schema.field(name).type not in (pyarrow.binary(width), *_LOOSE_BYTES):
+                raise _wrong_width(name, width)
 
     def _rounds(self, table: Any) -> Any:
         if len(self.header.rounds) < 2:
@@ -128,7 +141,11 @@ def checked_submissions(
     held = np.zeros(len(table), np.uint16)
     reports = {}
     for place, (name, question) in enumerate(survey.questions.items()):
-        column = table.column(name)
+        width = question.mechanism.spec.width
+        try:
+            column = table.column(name).cast(pyarrow.binary(width))
+        except pyarrow.ArrowInvalid:
+            raise _wrong_width(name, width) from None
         holds: Any = True
         if drawn is not None or column.null_count:
             holds = column.is_valid().to_numpy(zero_copy_only=False)
@@ -158,6 +175,10 @@ class SeveralRounds(SurveyReports):
             "These submissions come from several rounds, which share noise, so they do not add. "
             'Read one round at a time, as in read_reports(path, round="1").'
         )
+
+
+def _wrong_width(name: str, width: int) -> InvalidValueError:
+    return damaged(f"the column {name!r} does not hold {width}-byte reports")
 
 
 def _reports(mechanism: Mechanism, column: Any) -> Reports | None:

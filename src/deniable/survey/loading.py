@@ -7,6 +7,7 @@ from deniable.device.errors import InvalidValueError, naming
 from deniable.device.survey import Survey
 from deniable.system import storage
 from deniable.system.encodings import is_json_object, unicode_text
+from deniable.system.signatures import foreign_format
 
 PARQUET_MAGIC = b"PAR1"
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -33,7 +34,9 @@ def load_survey(path: storage.PathLike, kind: type[S]) -> S:
                 f"A survey file may have at most {MAX_SURVEY_BYTES >> 20} MB. Check the path; "
                 "for very many categories, give their number instead of a list."
             )
-        if is_json_object(content):
+        if not content.strip():
+            raise InvalidValueError("The survey file is empty. `deniable init` writes an example.")
+        if is_json_object(content) and not foreign_format(content):
             return kind.from_document(parse_json(content, "resolved survey"))
         from deniable.survey.source import parse_survey
 
@@ -46,7 +49,8 @@ def report_file_header(path: storage.PathLike) -> dict[str, Any]:
     import pyarrow.parquet
 
     try:
-        metadata = pyarrow.parquet.read_schema(path).metadata or {}
+        with storage.open_local(path) as local:
+            metadata = pyarrow.parquet.read_metadata(local).metadata or {}
     except (pyarrow.ArrowException, OSError, ValueError):
         raise InvalidValueError(
             "This Parquet file is cut off or damaged. Copy it again from where it was made."
@@ -54,6 +58,7 @@ def report_file_header(path: storage.PathLike) -> dict[str, Any]:
     if METADATA_KEY not in metadata:
         raise InvalidValueError(
             "This Parquet file carries no survey, so it is not a report file. "
-            "Make one from true answers with `deniable randomize`."
+            "Make one from true answers with `deniable randomize`. If another tool rewrote a "
+            "report file and dropped its metadata, use the original."
         )
     return parse_json(metadata[METADATA_KEY], "report file")

@@ -2,9 +2,11 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 
 from deniable.device.errors import InvalidValueError
+from deniable.system.signatures import OFFICE, foreign_format
 
 # Encodings, each with its handicap. These three are never a guess: text is valid UTF-8 or it is
 # not, and the library offers the other two only after their byte-order mark.
@@ -38,6 +40,11 @@ def likeliest(sample: bytes, encodings: Mapping[str, float]) -> str:
 
 def unicode_text(content: bytes) -> str:
     """The text of a whole small file, such as a survey. A legacy encoding is refused."""
+    if (kind := foreign_format(content)) or re.match(OFFICE, content):
+        raise InvalidValueError(
+            f"This is {kind.name if kind else 'an office document or a zip archive'}, "
+            "not plain text. Check the path, or save its text as plain text, in UTF-8."
+        )
     try:
         return content.decode(likeliest(content, UNICODE))
     except UnicodeDecodeError as error:

@@ -10,6 +10,13 @@ from pathlib import Path
 from deniable.device.errors import InvalidValueError
 from deniable.system.storage import PathLike
 
+# Tables that keep deleted and replaced rows in their files, by what marks their top folder.
+_LOGGED_TABLES = {
+    "_delta_log": "a Delta Lake",
+    "metadata/*.metadata.json*": "an Iceberg",
+    ".hoodie": "a Hudi",
+}
+
 
 def expand(path: PathLike) -> list[PathLike]:
     """A file, or the parts in a folder at any depth, in order.
@@ -22,8 +29,14 @@ def expand(path: PathLike) -> list[PathLike]:
     def refuse(error: OSError) -> None:
         raise InvalidValueError(f"Cannot read {error.filename}: {error.strerror}. Check the path.")
 
+    # One partition of such a table is as misleading as the whole of it.
+    above = Path(os.path.realpath(path))
+    while "=" in above.name or above.name == "data":
+        _refuse_logged_table(above := above.parent)
     parts: list[PathLike] = []
     for folder, folders, names in os.walk(path, onerror=refuse, followlinks=True):
+        if folders:
+            _refuse_logged_table(Path(folder))
         folders[:] = _parts(folders)
         parts += [Path(folder, name) for name in _parts(names)]
     if not parts:
@@ -39,6 +52,15 @@ def protect_inputs(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
             raise InvalidValueError(
                 f"Cannot write {output}: it is an input ({named}), and an input is never "
                 "overwritten. Give another name."
+            )
+
+
+def _refuse_logged_table(folder: Path) -> None:
+    for mark, kind in _LOGGED_TABLES.items():
+        if any(folder.glob(mark)):
+            raise InvalidValueError(
+                f"{folder} is {kind} table, whose files also hold rows that were deleted or "
+                "replaced. Export its current rows as plain Parquet to another folder."
             )
 
 

@@ -1,9 +1,11 @@
 """Files that appear whole or not at all."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from deniable.device.database import PathLike as PathLike
 from deniable.device.errors import DeniableError, InvalidValueError
@@ -23,12 +25,21 @@ def atomic_output(path: PathLike) -> Iterator[Path]:
     try:
         yield scratch
         with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         scratch.replace(target)
     except OSError as error:
         raise _cannot_write(path, error) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # There, fsync stops at the drive's cache.
+        import fcntl
+
+        with suppress(OSError):  # Not every file system can do more.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def _cannot_write(path: PathLike, error: OSError) -> DeniableError:
@@ -42,6 +53,13 @@ def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text, whole or not at all."""
     with atomic_output(path) as scratch:
         scratch.write_bytes(text.encode())
+
+
+def open_local(path: PathLike) -> Any:
+    """A file for PyArrow to read. Given a name such as `wave:1.parquet`, it would see a URI."""
+    import pyarrow
+
+    return pyarrow.OSFile(os.fsencode(path))
 
 
 def read_bytes(path: PathLike, limit: int = -1) -> bytes:

@@ -12,12 +12,13 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from deniable.device.errors import InvalidValueError
+from deniable.system.signatures import OFFICE, foreign_format
 
 # What reading a damaged or cut-off archive raises.
 UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -28,11 +29,12 @@ _PACKED: dict[bytes, Callable[[Any], Any]] = {
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+# Writers differ after the first bytes, so these ask only for something there that text lacks.
 _SIGNATURES = {
-    "parquet": rb"PAR1[\x00-\x08\x15]",
-    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "spss": rb"\$FL[23]@",
-    "stata": rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00",
+    "parquet": rb"PAR1.{0,32}[\x00-\x08\x15]",
+    "workbook": OFFICE,
+    "spss": rb"\$FL[23](@|.{60}\0|.{61}\0)",
+    "stata": rb"<stata_dta>|[\x66-\x73][\x01\x02](\x01|.{0,100}\0\0)",
 }
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 
@@ -48,18 +50,16 @@ class Source:
         if self._size is None:
             self._path = None  # A pipe cannot be opened a second time.
         self._look_into(self._raw)
-        for signature, unpack in _PACKED.items():
-            if re.match(signature, self.head):
-                self._switch_to(unpack(self.stream))
-                break
+        self._unpack()
         if self.head.startswith(b"PK\x03\x04"):
             with reading_zip():
                 self._enter_archive()
+        self._refuse_foreign()
 
     @property
     def format(self) -> str:
         """Told from the content, because names mislead and standard input has none."""
-        kinds = (kind for kind, mark in _SIGNATURES.items() if re.match(mark, self.head))
+        kinds = (kind for kind, mark in _SIGNATURES.items() if re.match(mark, self.head, re.DOTALL))
         return next(kinds, "text")
 
     def progress(self) -> float | None:
@@ -84,11 +84,24 @@ class Source:
         self._path = None
         self._look_into(self._stack.enter_context(stream))
 
+    def _unpack(self) -> None:
+        for signature, unpack in _PACKED.items():
+            if re.match(signature, self.head):
+                self._switch_to(unpack(self.stream))
+                return
+
+    def _refuse_foreign(self, members: Collection[str] = ()) -> None:
+        if kind := foreign_format(self.head, members):
+            raise InvalidValueError(
+                f"This is {kind.name}, which Deniable does not read as a table. {kind.export}"
+            )
+
     def _enter_archive(self) -> None:
         """Survey tools send their exports zipped. A workbook is a zip file too, and stays shut."""
         path = self.as_file()
         packed = self._stack.enter_context(_open(path))
         archive = self._stack.enter_context(zipfile.ZipFile(packed))
+        self._refuse_foreign(archive.namelist())
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
             return
         members = [
@@ -102,6 +115,7 @@ class Source:
             )
         self._raw, self._size = packed, _size_of(packed)
         self._switch_to(archive.open(members[0]))
+        self._unpack()
 
 
 @contextmanager

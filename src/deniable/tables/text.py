@@ -23,6 +23,7 @@ _LEGACY = {
     **{f"cp{page}": 1.05 for page in (1250, 1251, 1253, 1254, 1255, 1256, 1257)},
     **dict.fromkeys(["cp949", "gb18030", "cp950", "euc_jp"], 2.0),
     **dict.fromkeys(["mac_roman", "cp850", "iso8859_15"], 1.5),
+    **dict.fromkeys(["iso8859_2", "cp852"], 3.0),  # In effect, only if they show the labels.
 }
 # UTF-16 without its mark. Nearly any bytes are valid in it, and all of them pair up.
 _UNMARKED = {"utf_16_le": 3.0, "utf_16_be": 3.0}
@@ -60,7 +61,8 @@ class Lines:
         while not self.ended:
             if len(self.text) + len(self._partial) > limits.MAX_ROW + CHUNK:
                 whole = self.text.count(b"\n") if len(self._partial) > len(self.text) else 0
-                raise limits.row_too_long(self.number + whole)
+                start = self._partial if whole else self.text + self._partial
+                raise limits.row_too_long(self.number + whole, start)
             try:
                 chunk = next(self._chunks, None)
             except _UnreadableError as error:
@@ -125,7 +127,7 @@ def _as_utf8(source: Source, request: Request) -> Iterator[bytes]:
         else:
             return
         more = source.stream.read(_LOOK_AHEAD)
-        encoding = _guessed_encoding(chunk + more + b"\n" * (len(more) < _LOOK_AHEAD), request)
+        encoding = guessed_encoding(chunk + more + b"\n" * (len(more) < _LOOK_AHEAD), request)
         chunks = chain([chunk + more], chunks)
     decoder = codecs.getincrementaldecoder(encoding)()
     for chunk in chain(chunks, [b""]):
@@ -164,7 +166,7 @@ def _stated_encoding(head: bytes, given: str | None) -> str | None:
     return given and _SUPERSETS.get(given, given)
 
 
-def _guessed_encoding(text: bytes, request: Request) -> str:
+def guessed_encoding(text: bytes, request: Request) -> str:
     """The candidates are those in which the text shows most of the words that are expected."""
     if _is_mostly_utf_8(text) or b"\0" in _PADDING.sub(b"", text.rstrip(b"\0")):
         return "utf_8"  # Whatever is wrong with it is about to be refused, with its line.

@@ -1,19 +1,25 @@
 """Spreadsheets: xlsx, xls, xlsb and ods. A sheet is held in memory whole."""
 
+import os
 import re
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import python_calamine as calamine
 
 from deniable.device.cells import fold
-from deniable.device.errors import InvalidValueError, listing, suggestion
+from deniable.device.errors import InvalidValueError, counted, listing, suggestion
 from deniable.render.catalogue import say
+from deniable.system.crashes import crashes
 from deniable.tables import layout as layouts
-from deniable.tables import limits
+from deniable.tables import limits, ods
 from deniable.tables.batch import Batch, Contents
 from deniable.tables.body import Body
 from deniable.tables.layout import Row
@@ -22,35 +28,60 @@ from deniable.tables.source import reading_zip
 
 _COLUMN_LETTERS = re.compile(rb'c r="([A-Z]{1,3})')
 _ROW_NUMBERS = re.compile(rb'row r="(\d{1,9})')
+_PARSE = """
+from python_calamine import CalamineWorkbook
+book = CalamineWorkbook.from_filelike(open(path, "rb"))
+for name in book.sheet_names:
+    book.get_sheet_by_name(name)
+"""
+_DAMAGED = (
+    "This is not a workbook that can be read: it is damaged or another kind of document. "
+    "Open it and save it again as xlsx or CSV."
+)
 
 
 def read(path: str, request: Request) -> Contents:
     _check_size(path)
+    if crashes(_PARSE, path):
+        raise InvalidValueError(_DAMAGED)
     try:
         with open(path, "rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
             sheet, several = _choose_sheet(book, request)
-    except calamine.PasswordError:
-        raise InvalidValueError("The workbook has a password. Save a copy without one.") from None
-    except calamine.CalamineError:
-        raise InvalidValueError(
-            "This is not a workbook that can be read: it is damaged or another kind of document. "
-            "Open it and save it again as xlsx or CSV."
-        ) from None
+        ranges = getattr(sheet, "merged_cell_ranges", None) or ods.merged_ranges(path, sheet.name)
+    except (calamine.CalamineError, ExpatError):
+        if _has_password(path):
+            raise InvalidValueError(
+                "The workbook has a password. Open it, and save a copy without one."
+            ) from None
+        raise InvalidValueError(_DAMAGED) from None
     rows = _rows(sheet, request)
     sample = list(islice(rows, layouts.SAMPLE_ROWS))
     layout = layouts.find_layout(sample, request)
-    header = layouts.read_header(sample, layout, "row", request)
+    header, first = layouts.read_header(sample, layout, "row", request)
     body = Body(header, request, "row", f" of sheet {sheet.name!r}" if several else "")
-    merged = _merged_down(sheet, sample[layout.body - 1][0] if layout.body else 0)
+    merged = _merged_down(sheet, ranges, sample[first - 1][0] if first else 0)
 
     def batches() -> Iterator[Batch]:
         done = 0
-        for batch in body.batches(_unmerged(chain(sample[layout.body :], rows), merged)):
+        for batch in body.batches(_unmerged(chain(sample[first:], rows), merged)):
             done += len(batch)
             yield replace(batch, progress=done / sheet.height)
         body.finish()
 
     return header, batches()
+
+
+def _has_password(path: str) -> bool:
+    """The parser gives this cause only where a file's name has told it the format."""
+    with tempfile.TemporaryDirectory(prefix="deniable-") as folder:
+        for kind in ("xlsx", "xls", "ods"):
+            copy = shutil.copyfile(path, os.path.join(folder, f"book.{kind}"))
+            with suppress(calamine.CalamineError, OSError):
+                try:
+                    calamine.CalamineWorkbook.from_path(copy).close()
+                except calamine.PasswordError:
+                    return True
+    return False
 
 
 def _choose_sheet(book: Any, request: Request) -> tuple[Any, bool]:
@@ -64,8 +95,9 @@ def _choose_sheet(book: Any, request: Request) -> tuple[Any, bool]:
     best, most, rivals, filled = None, -1, [], 0
     for name in shown or names:
         sheet = book.get_sheet_by_name(name)
+        sample = list(islice(_rows(sheet, request), 200))
         try:
-            layout = layouts.find_layout(list(islice(_rows(sheet, request), 200)), request)
+            layout = layouts.find_layout(sample, request)
         except InvalidValueError:
             continue
         filled += 1
@@ -105,15 +137,27 @@ def _rows(sheet: Any, request: Request) -> Iterator[Row]:
     width = sheet.end[1] + 1
     rows = (
         (number, [""] * (width - len(cells)) + cells if request.options.no_header else cells)
-        for number, cells in enumerate(sheet.iter_rows(), 1)
+        for number, cells in enumerate(_cells(sheet), 1)
     )
     return islice(rows, request.options.skip_rows or 0, None)
 
 
-def _merged_down(sheet: Any, header_row: int) -> dict[int, list[tuple[int, int]]]:
+def _cells(sheet: Any) -> Iterator[list[Any]]:
+    try:
+        yield from sheet.iter_rows()
+    except (OverflowError, ValueError):
+        raise InvalidValueError(
+            f"A cell of sheet {sheet.name!r} is formatted as a date or a time, and is too large "
+            "to be one. Format it as a number, or save the sheet as CSV."
+        ) from None
+
+
+def _merged_down(
+    sheet: Any, ranges: list[ods.Range], header_row: int
+) -> dict[int, list[tuple[int, int]]]:
     """By first row number: the last row and the column, from the right, of cells merged down."""
     merged: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, _) in getattr(sheet, "merged_cell_ranges", None) or ():
+    for (top, left), (bottom, _) in ranges:
         if header_row <= top < bottom and sheet.start[1] <= left <= sheet.end[1]:
             merged.setdefault(top + 1, []).append((bottom + 1, left - sheet.end[1] - 1))
     return merged
@@ -156,9 +200,9 @@ def _check_extent(part: Any) -> None:
         columns = max([columns, *map(_column_number, set(_COLUMN_LETTERS.findall(whole)))])
         if rows * columns > limits.MAX_SHEET_CELLS:
             raise InvalidValueError(
-                f"A sheet spans {rows:,} rows and {columns:,} columns; the limit is "
-                f"{limits.MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, "
-                "or save it as CSV."
+                f"A sheet spans {counted(rows, 'row')} and {counted(columns, 'column')}; "
+                f"the limit is {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells far from the "
+                "table, or save it as CSV."
             )
 
 
