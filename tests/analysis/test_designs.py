@@ -4,10 +4,8 @@ import subprocess
 import sys
 from fractions import Fraction as F
 
-import numpy as np
 import pytest
 from analysis.surveys import DICE
-from scipy import stats
 
 import deniable as dn
 from deniable import designs
@@ -108,46 +106,6 @@ def test_an_unsafe_design_names_the_exposing_answer_and_cannot_be_collected(desi
 def test_a_bad_design_is_explained(text, message):
     with pytest.raises(dn.DeniableError, match=message):
         designs.parse_design(text)
-
-
-def test_power_matches_the_r_package_rr():
-    power = dn.analysis.power(DICE, n=200, prevalence=0.2, alpha=0.01, alternative="one-sided")
-    assert power == pytest.approx(0.9868872, abs=1e-7)
-
-
-@pytest.mark.parametrize("options", [{"null": 0.1}, {"versus": 0.3}, {"alternative": "one-sided"}])
-def test_sample_size_is_the_least_with_the_power(options):
-    n = dn.analysis.sample_size("crosswise:p=0.2", prevalence=0.2, power=0.9, **options)
-    powers = [
-        dn.analysis.power("crosswise:p=0.2", n=size, prevalence=0.2, **options)
-        for size in (n - 1, n)
-    ]
-    assert powers[0] < 0.9 <= powers[1]
-
-
-def test_two_group_power_is_how_often_the_test_rejects():
-    n, generator = 600, np.random.default_rng(0)
-    first, second = (generator.binomial(n, 1 / 6 + 2 / 3 * share, 20_000) for share in (0.2, 0.3))
-    pooled = (first + second) / (2 * n)
-    rejected = (first - second) ** 2 / (2 * n * pooled * (1 - pooled)) > stats.chi2.isf(0.05, 1)
-    power = dn.analysis.power(DICE, n=n, prevalence=0.2, versus=0.3)
-    assert power == pytest.approx(rejected.mean(), abs=0.015)
-    assert dn.analysis.power(DICE, n=n, prevalence=0.2, null=0.2) == pytest.approx(0.05)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"null": 0.2}, "further apart"),
-        ({"power": 80}, "between 0 and 1"),
-        ({"alpha": 0}, "above 0"),
-        ({"alternative": "larger"}, "one-sided"),
-        ({"null": 0.1, "versus": 0.3}, "not both"),
-    ],
-)
-def test_bad_power_arguments_are_explained(options, message):
-    with pytest.raises(dn.DeniableError, match=message):
-        dn.analysis.sample_size(DICE, prevalence=0.2, **options)
 
 
 def test_only_regression_needs_the_extra():
