@@ -89,6 +89,18 @@ def test_cheater_detection_finds_the_cheaters():
     assert_covers(hits)
 
 
+def test_a_compliance_figure_far_outside_keeps_an_interval():
+    arms = np.repeat([designs.forced_response(yes=chance, no=0) for chance in (0.25, 0.75)], 400)
+    found = [
+        cheater_detection({"said": counted(yes, 400) + counted(240, 400)}, "said", arms)
+        for yes in range(0, 120, 4)
+    ]
+    highs = np.array([result["honest_yes"].high for result in found])
+    assert highs.min() > 0.02
+    assert np.diff(highs).min() >= 0
+    assert any("honest_yes is significantly outside" in note for note in found[0].notes)
+
+
 def test_two_arms_must_differ_usefully():
     table = {"said": counted(30, 100) * 2}
     with pytest.raises(dn.DeniableError, match="two arms"):

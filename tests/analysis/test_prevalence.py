@@ -1,4 +1,6 @@
+import itertools
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from scipy import stats
 
 import deniable as dn
 from deniable.analysis import crosstab, prevalence
+from deniable.render.catalogue import say
 
 pytestmark = pytest.mark.filterwarnings("error")
 DIRECT = dn.designs.direct()
@@ -62,6 +65,64 @@ def test_strata_follow_the_textbook_formula():
     for population in (sizes, table["h"].map(sizes)):
         row = prevalence(table, "said", DIRECT, strata="h", population=population)[True]
         assert (row.share, row.standard_error**2) == pytest.approx((0.5, variance))
+
+
+@pytest.mark.parametrize("clusters", ["village", None])
+@pytest.mark.parametrize("column", ["said", "weight", "group"])
+def test_rows_that_are_left_out_stay_in_the_design(column, clusters):
+    """As a domain, by the textbook formula. One stratum is left with a single village."""
+    table = people(600).assign(stratum=lambda table: table.village // 8, group="all")
+    inside = ~table.village.isin([0, 1, 2, 3, 4, 5, 6, 20])
+    weights, scores = table.weight * inside, (table.said - 1 / 6) * 1.5
+    influences = weights * (scores - np.average(scores, weights=weights)) / weights.sum()
+    totals = influences.groupby([table.stratum, table.village if clusters else table.index]).sum()
+    variance = totals.groupby(level=0).agg(lambda each: len(each) * each.var()).sum()
+    table[column] = table[column].where(inside, 0 if column == "weight" else None)
+    options = {"weights": "weight", "strata": "stratum", "clusters": clusters}
+    row = prevalence(table, "said", DICE, by="group", **options)["all"][True]
+    assert row.standard_error**2 == pytest.approx(variance)
+
+
+def test_a_row_with_no_answer_needs_no_cluster():
+    table = people(300)
+    more = pd.concat([table, pd.DataFrame({"said": [np.nan]})], ignore_index=True)
+    one, other = (prevalence(each, "said", DICE, clusters="village") for each in (table, more))
+    assert one.standard_errors == pytest.approx(other.standard_errors)
+
+
+@pytest.mark.parametrize("options", [{"weights": [1, 2] * 100}, {"population": 400}])
+def test_bounds_move_one_way_and_never_close(options):
+    tables = ({"said": counted(yes, 200)} for yes in range(201))
+    with warnings.catch_warnings(action="ignore"):
+        rows = [prevalence(table, "said", DICE, **options)[True] for table in tables]
+    low, high = np.array([(row.low, row.high) for row in rows]).T
+    assert (high - low).min() > 0.05
+    assert abs(np.diff([low, high])).max() < 0.02
+    assert np.diff([low, high]).min() > -1e-3
+
+
+@pytest.mark.parametrize("design", [DIRECT, dn.designs.warner(0.55)], ids=["direct", "noisy"])
+def test_a_difference_between_small_groups_covers(design):
+    n, bounds = 6, np.zeros((2, 7, 7))
+    for first, second in np.ndindex(7, 7):
+        table = {"said": counted(first, n) + counted(second, n), "by": [0] * n + [1] * n}
+        gap = prevalence(table, "said", design, by="by").difference(0, 1)
+        assert -1 <= gap.low < gap.high <= 1
+        bounds[:, first, second] = gap.low, gap.high
+    for shares in itertools.product([0, 0.05, 0.3, 0.5, 1], repeat=2):
+        rates = (float(design.q + (design.p - design.q) * share) for share in shares)
+        chances = np.outer(*(stats.binom.pmf(range(7), n, rate) for rate in rates))
+        truth = shares[0] - shares[1]
+        assert chances[(bounds[0] <= truth) & (truth <= bounds[1])].sum() >= 0.95
+
+
+def test_a_rare_trait_that_clusters_is_covered():
+    generator, hits, village = np.random.default_rng(0), [], np.arange(600) // 30
+    for _ in range(300):
+        table = {"said": generator.random(600) < generator.beta(0.08, 3.92, 20)[village]}
+        row = prevalence(table, "said", DIRECT, clusters=village)[True]
+        hits.append(row.low <= 0.02 <= row.high)
+    assert_covers(hits, most=1)
 
 
 def test_copies_within_a_cluster_add_nothing():
@@ -183,6 +244,40 @@ def test_an_impossible_yes_rate_is_warned_of(weights):
     assert prevalence({"said": counted(160, 1000)}, "said", DICE, weights=weights)[True].share < 0
 
 
+@pytest.mark.parametrize("options", [{}, {"clusters": np.arange(1000) % 20}, {"by": [0, 1] * 500}])
+def test_misfit_is_said_once_in_a_million(options):
+    def notes(yes):
+        with warnings.catch_warnings(action="ignore"):
+            return " ".join(
+                repr(prevalence({"said": counted(yes, 1000)}, "said", DICE, **options)).split()
+            )
+
+    assert say("results.misfit") not in notes(int(stats.binom.ppf(1e-6, 1000, 1 / 6)))
+    assert notes(int(stats.binom.ppf(1e-8, 1000, 1 / 6))).count(say("results.misfit")) == 1
+
+
+def test_misfit_is_seen_in_the_rows_that_weigh_most():
+    table = {"said": counted(0, 500) + counted(250, 500), "w": [50] * 500 + [1] * 500}
+    with pytest.warns(UserWarning, match="is 1.0%, significantly outside"):
+        prevalence(table, "said", DICE, weights="w")
+
+
+def test_misfit_is_seen_in_categories_that_are_each_possible():
+    design = dn.UnaryEncoding(["a", "b", "c"], p=0.75, q=0.25)
+    table = {f"job.{label}": counted(700, 1000) for label in "abc"}
+    with pytest.warns(UserWarning, match="Do not trust"):
+        prevalence(table, "job", design, weights=[1, 2] * 500)
+
+
+def test_those_who_were_not_asked_are_not_called_missing(tmp_path):
+    reports, _ = survey_reports(tmp_path, "one", 600)
+    for name in ("cheated", "drugs.tea"):
+        estimate = prevalence(reports, name)
+        notes = " ".join(estimate.to_dict()["notes"])
+        assert f"{600 - estimate.n} rows whose respondent was not asked" in notes
+        assert "missing" not in notes
+
+
 def test_an_exposing_design_says_so():
     assert '"no" proves' in repr(prevalence({"said": counted(40, 99)}, "said", "mangat:p=0.7"))
 
@@ -192,6 +287,7 @@ def test_an_exposing_design_says_so():
     [
         ({"said": [1, 2, 2, 1]}, {}, "coded 1/2"),
         ({"said": ["1", "2", "9", ""]}, {}, "coded 1/2"),
+        ({"said": [3, 1, 4, 2]}, {}, "position 0: .* 4 different values: '1', '2', '3', '4'"),
         ({"said": [1, 0, 9, 1]}, {}, "position 2: the answer is neither yes nor no"),
         ({"said": [None] * 4}, {}, "no answers"),
         ({"w": [1, -1, 1, 1]}, {"weights": "w"}, "position 1: the weight is negative"),

@@ -67,6 +67,31 @@ def test_with_no_noise_it_is_statsmodels_logit(kind):
         assert frames[0].to_numpy() == pytest.approx(frames[1].to_numpy())
 
 
+@pytest.mark.parametrize("factor", ["C(band)", "C(band, Sum)", "0 + C(band)"])
+def test_terms_and_pairs_are_tested_as_statsmodels_tests_them(factor):
+    table = people(design=DIRECT).assign(band=lambda table: table.village % 4)
+    formula = f"said ~ {factor} + region + x + x:region"
+    fit, plain = logit(formula, table, DIRECT), smf.logit(formula, table).fit(disp=0)
+    for options in ({}, {"skip_single": True, "combine_terms": ["region"]}):
+        mine, theirs = (each.wald_test_terms(scalar=True, **options) for each in (fit, plain))
+        pd.testing.assert_frame_equal(mine.table.astype(float), theirs.table.astype(float))
+    mine, theirs = (each.t_test_pairwise(factor.removeprefix("0 + ")) for each in (fit, plain))
+    pd.testing.assert_frame_equal(mine.result_frame, theirs.result_frame)
+    mine, theirs = (each.get_margeff(dummy=True) for each in (fit, plain))
+    assert mine.summary_frame().to_numpy() == pytest.approx(theirs.summary_frame().to_numpy())
+    with pytest.raises(dn.DeniableError, match=r"not a main effect.*'region'"):
+        fit.t_test_pairwise("x")
+
+
+def test_a_cluster_with_no_complete_row_still_counts():
+    table = people()
+    gone = table.village < 10
+    fewer = logit(FORMULA, table[~gone], DICE, clusters="village")
+    fit = logit(FORMULA, table.assign(x=table.x.mask(gone)), DICE, clusters="village")
+    assert (fit.bse / fewer.bse).to_numpy() ** 2 == pytest.approx((40 / 39) / (30 / 29))
+    assert fit.wald_test_terms().table.df_denom.tolist() == [29] * 3
+
+
 def test_weights_match_a_weighted_glm():
     table = people(design=DIRECT)
     fit = logit(FORMULA, table, DIRECT, weights="weight")

@@ -120,6 +120,7 @@ def test_an_impossible_rate_is_warned_of_on_standard_error(deniable, tmp_path):
         ((*BASE, "--yes=1", "--no=1.0"), "different codes"),
         ((*BASE, "--yes=1", "--no=2"), "('0'): the answer is neither"),
         ((*BASE, "--design=direct"), "--arm"),
+        ((*BASE, "--answer=x"), "--answer takes one value"),
         ((*BASE, "--round=1"), "is a table"),
         (("--answer=said", "--arm=region", "--design=east=direct"), "No row has the arm 'east'"),
         (("--answer=said", "--arm=region", "--design=north=direct"), "answer but no design"),

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from deniable.analysis.data import CellError, Data, number_in, title
 from deniable.bulk.bits import Rows
 from deniable.bulk.columns import Column
-from deniable.bulk.groups import Factor
+from deniable.bulk.encoders import CategoryEncoder
+from deniable.bulk.groups import Factor, group_order
 from deniable.designs import Design, design_name, parse_design
-from deniable.device.cells import is_missing_marker
+from deniable.device.cells import cell_text, is_missing_marker
 from deniable.device.domains.categories import Categories
 from deniable.device.errors import DeniableError, InvalidValueError, MismatchError, listing
 from deniable.device.exact import fraction
@@ -25,10 +26,16 @@ from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.mechanisms.randomized_response import RandomizedResponse
 from deniable.mechanisms.unprotected import Unprotected
 from deniable.render.catalogue import say
+from deniable.survey.cell_readers import CellReader, YesNoReader
 
 Flags = NDArray[np.bool_]
 
 _MOST_CATEGORIES = 1024
+_RECODE = (
+    "Recode the column to 1 for yes, 0 for no and empty for neither, or give the command "
+    "its codes, as in --yes 1 --no 2 --missing 9."
+)
+_MOST_CODES = 5  # Yes, no, and three ways not to answer.
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +47,7 @@ class Answers:
     # For a category's code: 1 in the rows that support it, and -1 in any that were not asked.
     marks: Callable[[int], NDArray[Any]]
     whole: "Answers | None" = None  # The question, if this is one of its categories as yes or no.
+    asked: Flags | None = None  # For the table's rows, where a random draw decided that.
 
     @property
     def designs(self) -> Sequence[CategoricalMechanism]:
@@ -73,7 +81,8 @@ class Answers:
         return names.pop() if len(names) == 1 else say("analysis.several")
 
     def take(self, rows: NDArray[Any]) -> "Answers":
-        return replace(self, arms=self.arms.take(rows), marks=partial(_marks_in, self.marks, rows))
+        marks = partial(_marks_in, self.marks, rows)
+        return replace(self, arms=self.arms.take(rows), marks=marks, asked=None)
 
     def supports(self, code: int) -> Flags:
         return np.equal(self.marks(code), 1)
@@ -185,7 +194,7 @@ def _whole_question(data: Data, answer: Any, arms: Factor | None) -> Answers:
         name, design = data.find(answer), _checked(own)
         holds = data.reports.holds(name)
         marks = partial(_report_marks, design, data.reports[name].data, holds)
-        return Answers(name, Factor([design], holds.astype(np.intp) - 1), marks)
+        return Answers(name, Factor([design], holds.astype(np.intp) - 1), marks, asked=holds)
     if arms is None:
         raise InvalidValueError(
             f"Say how {name!r} was randomized, with a design such as "
@@ -201,7 +210,10 @@ def _one_category(name: str, whole: Answers, code: int) -> Answers:
         for p, q in zip(*whole.rates(code), strict=True)
     ]
     arms = Factor(designs, np.where(marks < 0, -1, whole.arms.codes))
-    return Answers(name, arms, partial(np.equal, marks), whole)
+    asked = (marks >= 0) | ~whole.answered
+    if whole.asked is not None:
+        asked &= whole.asked
+    return Answers(name, arms, partial(np.equal, marks), whole, asked)
 
 
 def _arms(data: Data, design: Any) -> Factor:
@@ -285,7 +297,12 @@ def _from_cells(data: Data, answer: Any, arms: Factor) -> Answers:
 def _codes(name: str, column: Column, categories: Categories) -> NDArray[np.int16]:
     """Each cell's category, or -1 if it is empty. `missing` and `other` never take a report."""
     values, indices = column.dictionary()
-    meanings = [categories.interpret(value, column.decimal) for value in values]
+    reader = (YesNoReader if categories.are_yes_no else CellReader)(
+        CategoryEncoder(categories).interpret
+    )
+    meanings = reader.read(replace(column, values=values, indices=indices)).values
+    if doubt := reader.doubt():
+        raise InvalidValueError(f"The column {name!r} {doubt.why.problem}. {_RECODE}")
     codes = [-1 if meaning is None else categories.find(meaning) for meaning in meanings]
     position = Column(values, indices).first_position([code is None for code in codes])
     if position is not None:
@@ -298,13 +315,18 @@ def _unreadable(name: str, position: int, used: list[Any], categories: Categorie
     if not categories.are_yes_no:
         problem = f"the answer is not one of {listing(categories.labels)}. Correct it."
         return CellError(name, position, problem)
-    fix = (
-        "Recode the column to 1 for yes, 0 for no and empty for neither, or give the command "
-        "its codes, as in --yes 1 --no 2 --missing 9."
-    )
-    found = {number_in(value, None) for value in used}
-    if 2 in found and 0 not in found:
+    fix = _RECODE
+    given = [value for value in used if not is_missing_marker(value)]
+    found = {number_in(value, None) for value in given}
+    # Beside 1 and 2, a code for no answer is negative or well above them, as 9 or 99 is.
+    if 2 in found and found.isdisjoint({0, 3, 4, 5}) and len(given) <= _MOST_CODES:
         return InvalidValueError(
             f"The answers in {name!r} seem to be coded 1/2, and either could mean yes. {fix}"
+        )
+    if len(given) > 2:
+        shown = listing(sorted((cell_text(value)[:30] for value in given), key=group_order), 8)
+        fix = (
+            f"The design is for two answers, and the column has {len(given):,} different values: "
+            f"{shown}. Check that it is the right one. {fix}"
         )
     return CellError(name, position, f"the answer is neither yes nor no. {fix}")

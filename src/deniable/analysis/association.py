@@ -9,8 +9,9 @@ import scipy
 from deniable.analysis.answers import Answers, as_answered, is_reported, read_answers
 from deniable.analysis.data import Data, title
 from deniable.analysis.figures import Figure, Figures, Significance
+from deniable.analysis.misfit import misfit_notes
 from deniable.analysis.sample import Sample, draw_sample
-from deniable.analysis.shares import impossible_rates, share
+from deniable.analysis.shares import Mean
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError
 from deniable.estimation.intervals import Floats, check_confidence
@@ -76,7 +77,7 @@ def crosstab(
     }
     test, verdict = describe_test(say("analysis.test.independence"), first, second, sample)
     notes = [verdict, *sample.notes]
-    notes += impossible_rates(first, sample) + impossible_rates(second, sample)
+    notes += dict.fromkeys(misfit_notes(first, sample) + misfit_notes(second, sample))
     names = [first.name, second.name]
     result = Crosstab(say("analysis.crosstab"), names, cells, sample, confidence, notes)
     result.rows, result.columns, result.test = rows, columns, test
@@ -140,7 +141,7 @@ def _cell(
 ) -> Figure:
     corners = np.outer(first.score_range(i), second.score_range(j))
     scores = first.scores(i) * second.scores(j)
-    return share(sample, scores, (corners.min(), corners.max()), confidence)
+    return Mean(sample, scores, (corners.min(), corners.max()), confidence).as_share()
 
 
 def _standardized(answers: Answers, parts: Floats) -> Floats:

@@ -1,24 +1,23 @@
 """Models of people who do not follow the instructions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from deniable.analysis.answers import Flags, read_answers
+from deniable.analysis.answers import Answers, Flags, read_answers
 from deniable.analysis.data import Data
-from deniable.analysis.figures import Figure, Figures
-from deniable.analysis.sample import Sample, critical_value, draw_sample
-from deniable.analysis.shares import clipped
+from deniable.analysis.figures import Figures
+from deniable.analysis.sample import Sample, draw_sample
+from deniable.analysis.shares import Mean, Ratio
 from deniable.device.errors import InvalidValueError
 from deniable.device.exact import Probability, probability
 from deniable.estimation.intervals import check_confidence
 from deniable.render.catalogue import say
 
-Model = Callable[..., Mapping[str, Any]]  # From two rates to figures by name.
-
-_STEP = 1e-20
+# A model is written in these: 1, and the two yes rates. See `Ratio`.
+_ONE, _FIRST, _SECOND = np.eye(3)
 
 
 def cheater_detection(
@@ -37,11 +36,13 @@ def cheater_detection(
     "honest_yes", "honest_no" and "cheaters". Prevalence lies between "honest_yes" and
     "upper_bound", which counts every cheater as having the trait.
     """
-
-    def model(yes: Any, no: Any) -> dict[str, Any]:
-        return {"honest_yes": yes, "honest_no": no, "cheaters": 1 - yes - no, "upper_bound": 1 - no}
-
-    sample, found = _two_arms(model, data, answer, design, confidence, weights, strata, clusters)
+    sample, rates, (yes, no) = _two_arms(
+        data, answer, design, confidence, weights, strata, clusters
+    )
+    shares = {"honest_yes": yes, "honest_no": no, "cheaters": _ONE - yes - no}
+    found = {
+        name: Ratio(*rates, share) for name, share in (shares | {"upper_bound": _ONE - no}).items()
+    }
     notes = [say("analysis.compliance.between")]
     return _result(say("analysis.compliance.cheater_detection"), found, sample, confidence, notes)
 
@@ -61,13 +62,12 @@ def lie_detector(
     `design` gives each row one of two designs, assigned at random; classically two of `mangat`.
     The figures are "prevalence" and "honesty", the share of those with the trait who comply.
     """
-
-    def model(yes: Any, no: Any) -> dict[str, Any]:
-        return {"prevalence": 1 - no, "honesty": yes / (1 - no)}
-
-    sample, found = _two_arms(model, data, answer, design, confidence, weights, strata, clusters)
+    sample, rates, (yes, no) = _two_arms(
+        data, answer, design, confidence, weights, strata, clusters
+    )
+    found = {"prevalence": Ratio(*rates, _ONE - no), "honesty": Ratio(*rates, yes, _ONE - no)}
     notes = []
-    if found["prevalence"].low <= 0:
+    if not found["honesty"].is_defined:
         del found["honesty"]
         notes.append(say("analysis.compliance.no_honesty"))
     return _result(say("analysis.compliance.lie_detector"), found, sample, confidence, notes)
@@ -109,17 +109,15 @@ def crosswise_correction(
             "tell them apart. Use an anchor whose prevalence is near 0 or 1."
         )
 
-    def model(rate: Any, anchor_rate: Any) -> dict[str, Any]:
-        attentive = (anchor_rate - 0.5) / (expected - 0.5)
-        return {
-            "prevalence": (0.5 + (rate - 0.5) / attentive - q) / (p - q),
-            "uncorrected": (rate - q) / (p - q),
-            "attentive": attentive,
-        }
-
-    said = [answers.supports(answers.code_of()) for answers in questions]
-    found = _delta_method(model, sample, said, [None, None], confidence)
-    if found["attentive"].low <= 0:
+    rates = _rate(questions[0], sample, confidence), _rate(questions[1], sample, confidence)
+    attentive = (_SECOND - _ONE / 2) / (expected - 0.5)
+    corrected = (_FIRST - _ONE / 2 + (0.5 - q) * attentive) / (p - q)
+    found = {
+        "prevalence": Ratio(*rates, corrected, attentive),
+        "uncorrected": Ratio(*rates, (_FIRST - q * _ONE) / (p - q)),
+        "attentive": Ratio(*rates, attentive),
+    }
+    if not found["prevalence"].is_defined:
         raise InvalidValueError(
             f"The answers to {questions[1].name!r} do not show that anyone was attentive, so "
             "there is nothing to correct by. Check its design, and that yes is coded as "
@@ -129,9 +127,9 @@ def crosswise_correction(
 
 
 def _two_arms(
-    model: Model, data: Any, answer: Any, design: Any, confidence: float, *sampling: Any
-) -> tuple[Sample, dict[str, Figure]]:
-    """Apply a model to the shares who follow the design with the trait, and without it.
+    data: Any, answer: Any, design: Any, confidence: float, *sampling: Any
+) -> tuple[Sample, tuple[Mean, Mean], NDArray[Any]]:
+    """The arms' yes rates, and from them the shares who comply with the trait, and without it.
 
     Each arm's yes rate is p times one share plus q times the other; everyone else says no.
     """
@@ -150,50 +148,23 @@ def _two_arms(
             "These two designs have the same ratio of p to q, so cheating changes both alike "
             "and cannot be seen. The arms need different chances of a forced yes."
         )
-    said = answers.supports(answers.code_of())
-    arms = [answers.arms.codes == arm for arm in range(2)]
-    return sample, _delta_method(
-        lambda *rates: model(*np.linalg.solve(chances, rates)), sample, [said] * 2, arms, confidence
+    first, second = (
+        _rate(answers, sample, confidence, answers.arms.codes == arm) for arm in (0, 1)
     )
+    return sample, (first, second), np.linalg.solve(chances, [_FIRST, _SECOND])
 
 
-def _delta_method(
-    model: Model,
-    sample: Sample,
-    said: Sequence[Flags],
-    domains: Sequence[Flags | None],
-    confidence: float,
-) -> dict[str, Figure]:
-    """Apply a model to two yes rates, each among the rows of its domain."""
+def _rate(answers: Answers, sample: Sample, confidence: float, rows: Flags | None = None) -> Mean:
     check_confidence(confidence)
-    parts = np.column_stack([sample.parts(domain) for domain in domains])
-    rates = (parts * np.transpose(said)).sum(axis=0)
-    covariance = sample.covariance(parts * (np.transpose(said) - rates))
-    degrees = min(map(sample.degrees, domains))
-    if not degrees or covariance.diagonal().min() < 1e-24:
-        raise InvalidValueError(
-            "The answers in one arm or question do not vary, or come from one cluster, so "
-            "their error cannot be estimated. This model needs more respondents."
-        )
-    found = {}
-    # A ratio may divide by 0. No figure is kept unless its divisor is significantly above that.
-    with np.errstate(all="ignore"):
-        # An imaginary step gives the derivative with no rounding error.
-        stepped = [model(*step) for step in rates + 1j * _STEP * np.eye(2)]
-        for name, value in model(*rates).items():
-            gradient = np.array([figures[name].imag for figures in stepped]) / _STEP
-            error = float(np.sqrt(max(gradient @ covariance @ gradient, 0)))
-            margin = critical_value(confidence, degrees) * error
-            found[name] = Figure(float(value), error, value - margin, value + margin)
-    return found
+    return Mean(sample, answers.supports(answers.code_of()).astype(float), (0, 1), confidence, rows)
 
 
 def _result(
-    title: str, found: Mapping[str, Figure], sample: Sample, confidence: float, notes: list[str]
+    title: str, found: Mapping[str, Ratio], sample: Sample, confidence: float, notes: list[str]
 ) -> Figures:
-    for name, figure in found.items():
-        if figure.high < 0 or figure.low > 1:
+    for name, ratio in found.items():
+        if ratio.is_outside():
             notes.append(say("analysis.compliance.misfit", figure=name))
-    figures = {name: clipped(*astuple(figure)) for name, figure in found.items()}
+    figures = {name: ratio.figure() for name, ratio in found.items()}
     heading = say("analysis.compliance.figure")
     return Figures(title, [heading], figures, sample, confidence, [*notes, *sample.notes])

@@ -11,11 +11,11 @@ import numpy as np
 from deniable.bulk.columns import Column, Frame, as_column
 from deniable.bulk.groups import Factor, group_order, grouped, look_alike_notes, marker_notes
 from deniable.device import cells
-from deniable.device.errors import InvalidValueError, listing
+from deniable.device.errors import InvalidValueError, counted, listing
 from deniable.estimation.intervals import Floats
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.unprotected import Unprotected
-from deniable.render.catalogue import look_up, say
+from deniable.render.catalogue import say
 from deniable.survey.responses import SurveyReports
 
 
@@ -68,8 +68,8 @@ class Data(Frame):
         column = as_column(values)
         if len(column) != self.rows:
             raise InvalidValueError(
-                f"{title(source, role)!r} has {len(column):,} values, and the table has "
-                f"{self.rows:,} rows. Give a column's name, or one value for each row."
+                f"{title(source, role)!r} has {counted(len(column), 'value')}, and the table has "
+                f"{counted(self.rows, 'row')}. Give a column's name, or one value for each row."
             )
         return column
 
@@ -150,11 +150,6 @@ def number_in(cell: Any, decimal: str | None) -> float | cells.Unclear | None:
         return math.nan
     number = cells.parse_number(str(cell), decimal if isinstance(cell, str) else ".")
     return number if number is None or isinstance(number, cells.Unclear) else float(number)
-
-
-def counted(number: int, noun: str) -> str:
-    one, several = look_up("analysis.counted")[noun]
-    return (one if number == 1 else several).format(n=f"{number:,}")
 
 
 def _level_order(text: str) -> tuple[float, str]:

@@ -8,6 +8,8 @@ from deniable.analysis.sample import Sample
 from deniable.device.errors import UnknownKeyError, listing
 from deniable.render import display
 from deniable.render.catalogue import say
+from deniable.render.frames import of_one_type
+from deniable.render.labels import escaped, label_text
 from deniable.render.tables import Displayed, Table
 from deniable.system.extras import require
 
@@ -83,12 +85,18 @@ class Figures(Labelled[Figure]):
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each figure."""
         pandas = require("pandas", "analysis")
-        index = pandas.Index(list(self)).set_names(list(self._headings))
+        keys = (key if isinstance(key, tuple) else (key,) for key in self)
+        labels = zip(*map(of_one_type, zip(*keys, strict=True)), strict=True)
+        index = pandas.Index([key if len(key) > 1 else key[0] for key in labels])
+        index = index.set_names(list(self._headings))
         return pandas.DataFrame(map(asdict, self.values()), index)
 
     def as_tables(self) -> Sequence[Table]:
         rows = [
-            [*map(display.label_text, key if isinstance(key, tuple) else [key]), *cells(figure)]
+            [
+                *map(escaped, map(label_text, key if isinstance(key, tuple) else [key])),
+                *cells(figure),
+            ]
             for key, figure in self.items()
         ]
         header = [*self._headings, *headings(self.confidence)]

@@ -1,6 +1,7 @@
 """A fitted regression as statsmodels results. Importing this needs the `analysis` extra."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from statsmodels.base.wrapper import populate_wrapper
 from statsmodels.discrete.discrete_margins import DiscreteMargins
 from statsmodels.discrete.discrete_model import DiscreteResults, Logit
 from statsmodels.iolib.summary import Summary
+from statsmodels.stats.contrast import MultiCompResult, t_test_multi
 
 from deniable.analysis.answers import Answers
 from deniable.analysis.data import Data
 from deniable.analysis.formulas import Terms
 from deniable.analysis.likelihood import Likelihood, Maximum
 from deniable.analysis.sample import Sample
-from deniable.device.errors import InvalidValueError, one_of
+from deniable.device.errors import InvalidValueError, listing, one_of
 from deniable.estimation.intervals import Floats, check_confidence
 from deniable.render import display
 from deniable.render.catalogue import say
@@ -138,6 +140,45 @@ class Fit(LikelihoodModelResults):  # type: ignore[misc]
             "p_value": 2 * special.stdtr(degrees, -abs(values) / errors),
         }
         return pd.DataFrame(columns, list(effects))
+
+    def wald_test_terms(
+        self,
+        skip_single: bool = False,
+        extra_constraints: Any = None,
+        combine_terms: Sequence[str] | None = None,
+        scalar: bool = True,
+    ) -> Any:
+        """A test of each term as a whole. statsmodels knows the terms only of its own formulas."""
+        terms = self.terms.restrictions()
+        tests = [(name, rows) for name, rows in terms.items() if len(rows) > 1 or not skip_single]
+        for part in combine_terms or ():
+            if not (found := [rows for name, rows in terms.items() if part in name]):
+                raise InvalidValueError(f"No term has {part!r} in it. They are {listing(terms)}.")
+            tests.append((part, np.vstack(found)))
+        return super().wald_test_terms(True, [*tests, *(extra_constraints or ())], scalar=scalar)
+
+    def t_test_pairwise(
+        self,
+        term_name: str,
+        method: Any = "hs",
+        alpha: float = 0.05,
+        factor_labels: Sequence[str] | None = None,
+    ) -> Any:
+        """Compare every two levels of a term, as `.result_frame`, allowing for their number."""
+        levels = self.terms.levels(term_name)
+        names = list(levels if factor_labels is None else factor_labels)
+        if len(names) != len(levels):
+            raise InvalidValueError(f"factor_labels needs one for each of {listing(levels)}.")
+        labels = [f"{second}-{first}" for first, second in itertools.combinations(names, 2)]
+        contrasts = np.array([b - a for a, b in itertools.combinations(levels.values(), 2)])
+        frame = t_test_multi(self, contrasts, method, alpha, contrast_names=labels)
+        return MultiCompResult(
+            result_frame=frame,
+            contrasts=contrasts,
+            term=term_name,
+            contrast_labels=labels,
+            term_encoding_matrix=[*levels.values()] @ self.terms.restrictions()[term_name].T,
+        )
 
     def summary(self, title: str | None = None, alpha: float = 0.05) -> Any:
         """The regression table, followed by `notes`."""

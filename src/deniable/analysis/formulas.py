@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from deniable.analysis.data import CellError, Data, counted, number_in
-from deniable.bulk.groups import Factor
-from deniable.device.errors import InvalidValueError
+from deniable.analysis.data import CellError, Data, number_in
+from deniable.bulk.groups import Factor, group_label
+from deniable.device.errors import InvalidValueError, counted, listing
 from deniable.estimation.intervals import Floats
 from deniable.system.extras import require
 
@@ -122,6 +122,27 @@ class Terms:
                     "term a column of its own."
                 )
         return self._finite(self._evaluated(self._info, variables))
+
+    def restrictions(self) -> dict[str, Floats]:
+        """For each term, the rows that pick its coefficients out."""
+        identity, slices = np.eye(len(self.names)), self._info.term_name_slices
+        return {self._restored(term): identity[columns] for term, columns in slices.items()}
+
+    def levels(self, name: str) -> dict[str, Floats]:
+        """For each level of a categorical term, the row that gives its effect."""
+        found = {}
+        for term, (coding, *_) in self._info.term_codings.items():
+            if len(term.factors) == 1 and coding.contrast_matrices:
+                found[self._restored(term.name())] = term.factors[0], coding
+        if name not in found:
+            raise InvalidValueError(
+                f"{name!r} is not a main effect of categories. The model has "
+                f"{listing(found) or 'none'}."
+            )
+        factor, coding = found[name]
+        rows = coding.contrast_matrices[factor].matrix @ self.restrictions()[name]
+        labels = self._info.factor_infos[factor].categories
+        return {str(group_label(label)): row for label, row in zip(labels, rows, strict=True)}
 
     def is_factor(self, name: str) -> bool:
         """Whether the column is categorical, or the formula treats it so anywhere."""

@@ -1,6 +1,5 @@
 """How common a trait is, overall or in each group, and whether the groups differ."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 from functools import cached_property
@@ -13,8 +12,9 @@ from deniable.analysis.answers import Answers, Flags, as_answered, read_answers
 from deniable.analysis.association import describe_test
 from deniable.analysis.data import Data, title
 from deniable.analysis.figures import Figure, Labelled, Significance
-from deniable.analysis.sample import Sample, critical_value, draw_sample
-from deniable.analysis.shares import impossible_rates, share
+from deniable.analysis.misfit import misfit_notes
+from deniable.analysis.sample import Sample, draw_sample
+from deniable.analysis.shares import Mean, Ratio
 from deniable.bulk.groups import Factor, check_group_count, group_text
 from deniable.designs import exposure_notes
 from deniable.estimation.base import Basis
@@ -23,6 +23,8 @@ from deniable.estimation.evidence import Computed
 from deniable.estimation.intervals import check_confidence
 from deniable.render import display
 from deniable.render.catalogue import say
+from deniable.render.frames import of_one_type
+from deniable.render.labels import escaped, shown_labels
 from deniable.render.tables import Table
 from deniable.system.extras import require
 
@@ -55,32 +57,23 @@ class Groups(Labelled[Estimate]):
 
     def difference(self, first: Any, second: Any, category: Any = None) -> Figure:
         """The share in the first group less that in the second. `category` defaults to yes."""
-        code = self._answers.code_of(category)
-        one, other = (list(self[label])[code] for label in (first, second))
-        sample, scores = self._sample, self._answers.scores(code)
-        domains = [self._groups.codes == list(self).index(label) for label in (first, second)]
-        plus, minus = map(sample.parts, domains)
-        influences = plus * (scores - one.share) - minus * (scores - other.share)
-        error = math.sqrt(sample.variance(influences, plus - minus, scores))
-        degrees = min(map(sample.degrees, domains))
-        value = one.share - other.share
-        if not degrees or min(one.standard_error, other.standard_error) < 1e-12:
-            # A group shows no spread, so only the two intervals can say how sure this is.
-            error = math.hypot(one.standard_error, other.standard_error)
-            return Figure(value, error, one.low - other.high, one.high - other.low)
-        margin = critical_value(self._first.confidence, degrees) * error
-        return Figure(value, error, value - margin, value + margin)
+        code, confidence = self._answers.code_of(category), self._first.confidence
+        domains = [self._groups.codes == self._place(label) for label in (first, second)]
+        one, other = (_mean(self._answers, code, self._sample, d, confidence) for d in domains)
+        if first == second:
+            return Figure(0.0, 0.0, 0.0, 0.0)
+        return Ratio(one, other, (0, 1, -1)).figure(least=-1)
 
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each group and category."""
+        labels = of_one_type(group_text(x) if isinstance(x, tuple) else x for x in self)
+        frames = [estimate.to_pandas().assign(n=estimate.n) for estimate in self.values()]
         pandas = require("pandas", "analysis")
-        frames = {
-            group_text(label) if isinstance(label, tuple) else label: estimate.to_pandas().assign(
-                n=estimate.n
-            )
-            for label, estimate in self.items()
-        }
-        return pandas.concat(frames, names=[self._by, "category"])
+        return pandas.concat(frames, keys=labels, names=[self._by, "category"])
+
+    def _place(self, label: Any) -> int:
+        estimate = self[label]  # An unknown label is told the choices.
+        return [each is estimate for each in self.values()].index(True)
 
     @cached_property
     def _outcome(self) -> tuple[Significance | None, str]:
@@ -96,8 +89,8 @@ class Groups(Labelled[Estimate]):
         only_yes = self._first.categories == (False, True)
         rows = [
             [
-                group_text(label),
-                *([] if only_yes else [display.label_text(row.category)]),
+                escaped(group_text(label)),
+                *([] if only_yes else shown_labels([row.category])),
                 f"{estimate.n:,}",
                 *figures.cells(Figure(row.share, row.standard_error, row.low, row.high)),
             ]
@@ -150,17 +143,18 @@ def prevalence(  # type: ignore[misc]
     notes = [*sample.notes, *_design_notes(answers)]
     basis = Basis(0, 0, "", confidence=float(confidence), simulated=sample.simulated)
     if groups is None:
-        notes += impossible_rates(answers, sample)
+        notes += misfit_notes(answers, sample)
         if not sample.is_simple:
             notes.append(say("analysis.counts"))
         return _estimate(answers, sample, None, replace(basis, notes=(*notes,)))
 
     groups = groups.take(sample.rows)
     check_group_count(len(groups.labels))
-    domains = {label: groups.codes == code for code, label in enumerate(groups.labels)}
-    phrases = [say("analysis.where", by=name, group=group_text(label)) for label in domains]
-    notes += impossible_rates(answers, sample, dict(zip(phrases, domains.values(), strict=True)))
-    estimates = {label: _estimate(answers, sample, rows, basis) for label, rows in domains.items()}
+    notes += misfit_notes(answers, sample, name, groups)
+    estimates = {
+        label: _estimate(answers, sample, groups.codes == code, basis)
+        for code, label in enumerate(groups.labels)
+    }
     return Groups(estimates, name, groups, answers, sample, notes)
 
 
@@ -206,9 +200,13 @@ def _estimate(answers: Answers, sample: Sample, domain: Flags | None, basis: Bas
         return design.decoder.estimate(
             np.array([own.supports(code).sum() for code in codes]), basis
         )
-    shares = [
-        share(sample, answers.scores(code), own.score_range(code), basis.confidence, domain)
-        for code in codes
-    ]
-    evidence = Computed(*np.array([astuple(figure) for figure in shares]).T)
+    means = (_mean(answers, code, sample, domain, basis.confidence) for code in codes)
+    evidence = Computed(*np.array([astuple(mean.as_share()) for mean in means]).T)
     return Estimate(replace(basis, interval="korn-graubard"), own.labels, evidence)
+
+
+def _mean(
+    answers: Answers, code: int, sample: Sample, domain: Flags | None, confidence: float
+) -> Mean:
+    own = answers if domain is None else answers.take(domain)
+    return Mean(sample, answers.scores(code), own.score_range(code), confidence, domain)

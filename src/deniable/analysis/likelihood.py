@@ -12,8 +12,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from deniable.analysis.data import counted
-from deniable.device.errors import InvalidValueError, listing
+from deniable.device.errors import InvalidValueError, counted, listing
 from deniable.estimation.intervals import Floats
 
 _MOST_STEPS = 200
@@ -145,7 +144,7 @@ def _orthonormal(matrix: Floats, names: Sequence[str]) -> tuple[Floats, Floats]:
     if len(matrix) <= len(names):
         raise InvalidValueError(
             f"There are {counted(len(names), 'coefficient')} to estimate from only "
-            f"{counted(len(matrix), 'complete_row')}. Use fewer terms."
+            f"{counted(len(matrix), 'complete row')}. Use fewer terms."
         )
     triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
     lengths = np.linalg.norm(triangle, axis=0)

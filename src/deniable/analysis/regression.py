@@ -7,14 +7,15 @@ import numpy as np
 import scipy
 
 from deniable.analysis.answers import read_answers
-from deniable.analysis.data import Data, counted
+from deniable.analysis.data import Data
 from deniable.analysis.likelihood import Likelihood, Maximum, maximize
+from deniable.analysis.misfit import misfit_notes
 from deniable.analysis.sample import Sample, draw_sample
-from deniable.analysis.shares import impossible_rates
-from deniable.device.errors import InvalidValueError, one_of
+from deniable.device.errors import InvalidValueError, counted, one_of
 from deniable.estimation.intervals import Floats
 from deniable.render.catalogue import say
-from deniable.render.display import SIMULATED, label_text
+from deniable.render.display import SIMULATED
+from deniable.render.labels import label_text
 from deniable.system.extras import require
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def logit(
         notes.append(say("analysis.regression.trait", trait=label_text(answers.labels[code])))
 
     answers = answers.take(sample.rows)
-    notes += impossible_rates(answers, sample)
+    notes += misfit_notes(answers, sample)
     terms = Terms(parsed, variables.iloc[sample.rows])
     model = RandomizedLogit(answers, terms, sample)
     maximum = maximize(model.likelihood, terms.matrix, terms.names)

@@ -11,9 +11,9 @@ import scipy
 from numpy.typing import NDArray
 
 from deniable.analysis.answers import Answers, Flags
-from deniable.analysis.data import CellError, Data, counted, title
+from deniable.analysis.data import CellError, Data, title
 from deniable.bulk.groups import Factor
-from deniable.device.errors import InvalidValueError
+from deniable.device.errors import InvalidValueError, counted
 from deniable.estimation.intervals import Floats
 from deniable.render.catalogue import say
 
@@ -22,12 +22,16 @@ _FEW_DEGREES = 10
 
 @dataclass(frozen=True, repr=False)
 class Sample:
-    """The rows in use, and their sampling design. A unit is a cluster, or else one row."""
+    """The rows in use, and their sampling design. A unit is a cluster, or else one row.
+
+    They are a domain of the sample that was drawn: a unit with no row in use counts as a zero.
+    """
 
     rows: NDArray[np.intp]  # Positions in the table.
     weights: Floats
     units: NDArray[np.intp]  # For each row.
     strata: NDArray[np.intp]  # For each unit.
+    drawn: NDArray[np.intp]  # For each stratum, its number of units, in use or not.
     fractions: Floats  # For each stratum, the share of its people in the sample, or 0 if unknown.
     is_simple: bool  # A simple random sample: no weights, strata, clusters or population.
     is_weighted: bool
@@ -38,6 +42,14 @@ class Sample:
     def unbounded(self) -> "Sample":
         """The same sample with no finite-population correction."""
         return replace(self, fractions=np.zeros_like(self.fractions))
+
+    @property
+    def is_census(self) -> bool:
+        return bool(np.all(self.fractions == 1))
+
+    @property
+    def row_fractions(self) -> Floats:
+        return self.fractions[self.strata[self.units]]
 
     def degrees(self, domain: Flags | None = None) -> int:
         """Degrees of freedom: the units less the strata, of those that reach into the domain."""
@@ -56,11 +68,11 @@ class Sample:
         totals = influences.reshape(len(self.rows), -1)
         if len(self.strata) < len(self.rows):
             totals = _sums(self.units, totals)
-        sizes = np.bincount(self.strata)
-        means = _sums(self.strata, totals) / sizes[:, None]
-        scale = (1 - self.fractions) * sizes / np.maximum(sizes - 1, 1)
+        means = _sums(self.strata, totals) / self.drawn[:, None]
+        scale = (1 - self.fractions) * self.drawn / np.maximum(self.drawn - 1, 1)
         spread = (totals - means[self.strata]) * np.sqrt(scale)[self.strata, None]
-        return spread.T @ spread
+        empty = self.drawn - np.bincount(self.strata)
+        return spread.T @ spread + (means.T * scale * empty) @ means
 
     def variance(self, influences: Floats, parts: Floats, scores: Floats) -> float:
         """The variance of `parts @ scores`, given each row's influence on it."""
@@ -69,7 +81,7 @@ class Sample:
             # Asking everyone removes sampling error but not noise, so the noise that the
             # finite-population correction took out goes back in. z(z - 1) estimates it unbiasedly.
             noise = parts**2 * scores * (scores - 1)
-            variance += float(self.fractions[self.strata[self.units]] @ noise)
+            variance += float(self.row_fractions @ noise)
         return max(variance, 0.0)
 
 
@@ -92,10 +104,16 @@ def draw_sample(
     `also` says, for each other column that is needed, which rows have a value.
     """
     keep, notes = np.ones(data.rows, bool), []
-    needed = [(answers.name, answers.answered) for answers in questions]
-    for name, present in [*needed, *(also or {}).items()]:
-        if missing := int((keep & ~present).sum()):
-            notes.append(say("analysis.sample.missing", rows=counted(missing, "row"), column=name))
+    needed = [
+        (cause, answers.name, present)
+        for answers in questions
+        for cause, present in (("unasked", answers.asked), ("missing", answers.answered))
+        if present is not None
+    ]
+    needed += [("missing", name, present) for name, present in (also or {}).items()]
+    for cause, name, present in needed:
+        if lost := int((keep & ~present).sum()):
+            notes.append(say(f"analysis.sample.{cause}", rows=counted(lost, "row"), column=name))
         keep &= present
     given = None if weights is None else _weights(data, weights, keep)
     if given is not None and (zeros := int((keep & (given == 0)).sum())):
@@ -106,19 +124,16 @@ def draw_sample(
         raise InvalidValueError(f"No row has all the values that are needed. {' '.join(notes)}")
 
     features = [] if given is None else [say("analysis.sample.weights")]
-    layers = Factor([None], np.zeros(len(rows), np.intp))
+    all_layers = Factor([None], np.zeros(data.rows, np.intp))
     if strata is not None:
-        layers = _complete(data, strata, "strata", rows)
-        features.append(counted(len(layers.labels), "stratum"))
-    units, unit_strata = np.arange(len(rows)), layers.codes
+        all_layers = _complete(data, strata, "strata", rows)
+    within = np.arange(data.rows)
     if clusters is not None:
-        # Clusters are often numbered afresh in each stratum.
-        within = _complete(data, clusters, "clusters", rows)
-        pairs = layers.codes * len(within.labels) + within.codes
-        _, first, numbered = np.unique(pairs, return_index=True, return_inverse=True)
-        features.append(counted(len(first), "cluster"))
-        if len(first) < len(rows):
-            units, unit_strata = numbered, layers.codes[first]
+        within = _complete(data, clusters, "clusters", rows).codes
+    layers = all_layers.take(rows)
+    units, unit_strata, drawn = _units(all_layers.codes, within, rows)
+    features += [counted(len(drawn), "stratum", "strata")] * (strata is not None)
+    features += [counted(int(drawn.sum()), "cluster")] * (clusters is not None)
 
     used = np.ones(len(rows)) if given is None else given[rows] / given[rows].max()
     fractions = np.zeros(len(layers.labels))
@@ -127,6 +142,8 @@ def draw_sample(
         fractions = np.bincount(layers.codes) / sizes
         if given is None:
             used = 1 / fractions[layers.codes]
+            if clusters is None:  # These weights already make up for the rows that were left out.
+                drawn = np.bincount(layers.codes)
         features.append(say("analysis.sample.population", size=f"{sizes.sum():,.0f}"))
 
     if features:
@@ -138,6 +155,7 @@ def draw_sample(
         used / used.mean(),
         units,
         unit_strata,
+        drawn,
         fractions,
         is_simple=not features,
         is_weighted=given is not None,
@@ -168,15 +186,31 @@ def _weights(data: Data, source: Any, keep: Flags) -> Floats:
 
 
 def _complete(data: Data, source: Any, role: str, rows: NDArray[np.intp]) -> Factor:
+    """For every row of the table. Those that are not in `rows` may have none."""
     # There may be very many, and their order is never shown.
-    factor = data.groups(source, role, order=str).take(rows)
-    if (empty := factor.codes < 0).any():
+    factor = data.groups(source, role, order=str)
+    if (empty := factor.codes[rows] < 0).any():
         raise CellError(
             title(source, role),
             int(rows[empty.argmax()]),
             f"the value is missing, and {role} need one in every row with an answer. Fill it in.",
         )
     return factor
+
+
+def _units(
+    layers: NDArray[np.intp], within: NDArray[np.intp], rows: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """A `Sample`'s `units`, `strata` and `drawn`, from the codes of all the table's rows."""
+    placed = (layers >= 0) & (within >= 0)
+    # Clusters are often numbered afresh in each stratum.
+    pairs = layers * len(layers) + within
+    _, first, units = np.unique(pairs[rows], return_index=True, return_inverse=True)
+    if len(first) == len(rows):
+        first = units = np.arange(len(rows))
+    in_use, strata = np.unique(layers[rows[first]], return_inverse=True)
+    _, each = np.unique(pairs[placed], return_index=True)
+    return units, strata, np.bincount(layers[placed][each])[in_use]
 
 
 def _population_sizes(
@@ -207,23 +241,25 @@ def _population_sizes(
         place = int(short.argmax())
         where = "" if len(sizes) == 1 else f" of stratum {layers.labels[place]!r}"
         raise InvalidValueError(
-            f"The population{where} comes to {sizes[place]:,.6g}, but {answered[place]:,} people "
-            "in it answered. Give the number of people that the sample was drawn from."
+            f"The population{where} comes to {sizes[place]:,.6g}, but "
+            f"{counted(answered[place], 'person', 'people')} in it answered. Give the number of "
+            "people that the sample was drawn from."
         )
     return np.maximum(sizes, answered).astype(float)
 
 
 def _check_units(sample: Sample, layers: Factor, unit: str) -> None:
-    lonely = (np.bincount(sample.strata) < 2) & (sample.fractions < 1)
+    lonely = (sample.drawn < 2) & (sample.fractions < 1)
     if lonely.any() and len(layers.labels) > 1:
         raise InvalidValueError(
-            f"Stratum {layers.labels[int(lonely.argmax())]!r} has only one {unit} with an answer, "
+            f"Stratum {layers.labels[int(lonely.argmax())]!r} has only one {unit}, "
             "so its variance cannot be estimated. Merge it with a similar stratum."
         )
-    if lonely.any():
+    if not sample.degrees() and not sample.is_census:
+        where = " in each stratum" if len(layers.labels) > 1 else ""
         raise InvalidValueError(
-            f"There is only one {unit} with an answer, so the variance cannot be estimated. "
-            "It takes at least two."
+            f"There is only one {unit} with an answer{where}, so the variance cannot be "
+            "estimated. It takes at least two."
         )
     if unit == "cluster" and sample.degrees() < _FEW_DEGREES:
         warnings.warn(say("analysis.sample.few_clusters", n=len(sample.strata)), stacklevel=4)

@@ -1,95 +1,167 @@
-"""One share with its interval, and the check that a design could have produced it."""
+"""A share, or a figure made from two shares, with its interval."""
 
 import math
-import warnings
-from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
+from numpy.typing import NDArray
 
-from deniable.analysis.answers import Answers, Flags
+from deniable.analysis.answers import Flags
 from deniable.analysis.figures import Figure
 from deniable.analysis.sample import Sample, critical_value
-from deniable.estimation.intervals import Floats, clip_keeping_width, clopper_pearson
-from deniable.render.catalogue import say
-from deniable.render.display import label_text
-
-_FALSE_ALARMS = 0.05
+from deniable.estimation.intervals import Floats, clopper_pearson, share_bounds
 
 
-def share(
-    sample: Sample,
-    scores: Floats,
-    score_range: tuple[float, float],
-    confidence: float,
-    domain: Flags | None = None,
-) -> Figure:
-    """The design-based mean of the scores, with Korn and Graubard's interval.
+@dataclass(frozen=True)
+class Mean:
+    """The design-based mean of scores that lie within `ends`, over the rows of a domain."""
 
-    That is Clopper-Pearson's interval for a simple sample of the size that has the same
-    variance, made smaller where few clusters leave that variance uncertain.
+    sample: Sample
+    scores: Floats
+    ends: tuple[float, float]
+    confidence: float
+    domain: Flags | None = None
+
+    @cached_property
+    def parts(self) -> Floats:
+        return self.sample.parts(self.domain)
+
+    @cached_property
+    def value(self) -> float:
+        return float(self.parts @ self.scores)
+
+    @cached_property
+    def degrees(self) -> int:
+        return self.sample.degrees(self.domain)
+
+    @property
+    def influences(self) -> Floats:
+        return self.parts * (self.scores - self.value)
+
+    @cached_property
+    def variance(self) -> float:
+        if self._is_blind:
+            return self._span**2 * self._unit_part / 4
+        return self.sample.variance(self.influences, self.parts, self.scores)
+
+    def covariance(self, other: "Mean") -> float:
+        """With a mean of other rows or of another question, whose noise is therefore its own."""
+        if self._is_blind or other._is_blind:
+            return 0.0
+        both = np.column_stack([self.influences, other.influences])
+        return float(self.sample.covariance(both)[0, 1])
+
+    def as_share(self) -> Figure:
+        """With Korn and Graubard's interval, where the scores are unbiased for 0 or 1."""
+        p, q = (np.array([1, 0]) - self.ends[0]) / self._span
+        low, high = share_bounds(self._rate * self._size, self._size, p, q, 1 - self.confidence)
+        return Figure(self.value, math.sqrt(self.variance), float(low), float(high))
+
+    @cached_property
+    def margins(self) -> Floats:
+        """How far that interval reaches below the value and above it, before any clipping."""
+        bounds = clopper_pearson(self._rate * self._size, self._size, 1 - self.confidence)
+        return abs(np.array(bounds) - self._rate) * self._span
+
+    @property
+    def _span(self) -> float:
+        return self.ends[1] - self.ends[0]
+
+    @property
+    def _rate(self) -> float:
+        return min(max((self.value - self.ends[0]) / self._span, 0.0), 1.0)
+
+    @property
+    def _is_blind(self) -> bool:
+        """Within one unit the spread between units is unseen, so the worst is assumed."""
+        return not self.degrees and not self.sample.is_census
+
+    @cached_property
+    def _unit_part(self) -> float:
+        return _typical(np.bincount(self.sample.units, self.parts))
+
+    @cached_property
+    def _size(self) -> float:
+        """Of the simple sample that is as precise, less where few units leave that uncertain."""
+        if self._is_blind:
+            return 1 / self._unit_part
+        # A rare answer shows little of its variance, since the heavy rows and the clusters that
+        # are full of it go unseen. So one such case is added, in size between a row and a unit.
+        unseen = math.sqrt(_typical(self.parts) * self._unit_part)
+        spread, variance = self._rate * (1 - self._rate), self.variance / self._span**2
+        # A value past 0 or 1 is luck, so it is given at least the spread of that end.
+        possible = (min(max(self.value, 0), 1) - self.ends[0]) / self._span
+        if (lack := possible * (1 - possible) - spread) > 0:
+            spread += lack
+            variance += lack * float(self.parts**2 @ (1 - self.sample.row_fractions))
+        size = (spread + unseen) / (variance + unseen**2)
+        simple, own = (
+            critical_value(self.confidence, degrees)
+            for degrees in (int(np.count_nonzero(self.parts)) - 1, self.degrees)
+        )
+        return size * (simple / own) ** 2
+
+
+class Ratio:
+    """A figure from two means x and y. Each of its parts is a + b x + c y, given as (a, b, c).
+
+    A part's margins combine the means' own, as in Newcombe's interval for a difference. The
+    ratio's interval is Fieller's: the values r for which `top` - r `bottom` could be 0.
     """
-    parts = sample.parts(domain)
-    mean = float(parts @ scores)
-    variance = sample.variance(parts * (scores - mean), parts, scores)
-    least, span = score_range[0], score_range[1] - score_range[0]
-    rate = min(max((mean - least) / span, 0.0), 1.0)
-    rows, degrees = int(np.count_nonzero(parts)), sample.degrees(domain)
-    size = 1 / float(parts @ parts)  # Kish's, for when the answers show no spread.
-    if not degrees and not sample.fractions.any():
-        # Within one cluster the spread between clusters is unseen, so assume the worst.
-        size = len(np.unique(sample.units[parts > 0]))
-        variance = span**2 / (4 * size)
-    elif variance > 1e-24 and 1e-12 < rate < 1 - 1e-12:
-        size = rate * (1 - rate) * span**2 / variance
-    size *= (critical_value(confidence, rows - 1) / critical_value(confidence, degrees)) ** 2
-    low, high = clopper_pearson(rate * size, size, 1 - confidence)
-    return clipped(mean, math.sqrt(variance), least + span * low, least + span * high)
+
+    def __init__(self, x: Mean, y: Mean, top: Any, bottom: Any = (1, 0, 0)) -> None:
+        self._means, self._top, self._bottom = (x, y), np.array(top), np.array(bottom)
+        self._values = np.array([1, x.value, y.value])
+        self._between = x.covariance(y)
+        self._divisor = float(self._bottom @ self._values)
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether the divisor is significantly above 0. Nothing else holds unless it is."""
+        return self._divisor > self._margin(-self._bottom)
+
+    @property
+    def value(self) -> float:
+        return float(self._top @ self._values) / self._divisor
+
+    def is_outside(self, least: float = 0, most: float = 1) -> bool:
+        """Whether it is significantly so."""
+        return max(self._excess(least, self.value, 1), self._excess(most, self.value, -1)) > 0
+
+    def figure(self, least: float = 0, most: float = 1) -> Figure:
+        """As for a share, a value past an end gets the interval of that end."""
+        centre = min(max(self.value, least), most)
+        low, high = (
+            end
+            if self._excess(end, centre, side) <= 0
+            else scipy.optimize.brentq(self._excess, centre, end, (centre, side))
+            for end, side in ((least, -1), (most, 1))
+        )
+        error = self._error(self._top - self.value * self._bottom) / self._divisor
+        return Figure(self.value, error, float(low), float(high))
+
+    def _excess(self, ratio: float, centre: float, side: int) -> float:
+        """Positive if `ratio` is too far above the centre, or with a `side` of -1 below it."""
+        margin = self._margin(side * (self._top - ratio * self._bottom))
+        return side * (ratio - centre) * self._divisor - margin
+
+    def _error(self, part: Floats) -> float:
+        (x, y), (_, b, c) = self._means, part
+        variance = b**2 * x.variance + c**2 * y.variance + 2 * b * c * self._between
+        return math.sqrt(max(variance, 0))
+
+    def _margin(self, part: Floats) -> float:
+        """How far above its estimate the part could be."""
+        (x, y), (_, b, c) = self._means, part
+        apart = (b * x.margins[int(b > 0)]) ** 2 + (c * y.margins[int(c > 0)]) ** 2
+        # Means that move together cancel no more of their margins than of their variances.
+        variance = b**2 * x.variance + c**2 * y.variance
+        return math.sqrt(apart * (self._error(part) ** 2 / variance if variance else 1))
 
 
-def clipped(value: float, standard_error: float, low: Any, high: Any) -> Figure:
-    """A figure for a share, whose interval stays within 0 and 1."""
-    low, high = clip_keeping_width(low, high)
-    return Figure(value, standard_error, float(low), float(high))
-
-
-def impossible_rates(
-    answers: Answers, sample: Sample, groups: Mapping[str, Flags] | None = None
-) -> list[str]:
-    """Warn of each rate that is significantly outside what its design can produce.
-
-    `groups` are checked one by one, and each is named by a phrase. Returns the warnings.
-    """
-    is_binary = len(answers.labels) == 2 and answers.categories.are_yes_no
-    codes = [answers.code_of()] if is_binary else range(len(answers.labels))
-    domains = [
-        (phrase, arm, domain)
-        for phrase, group in (groups or {"": answers.answered}).items()
-        for arm in range(len(answers.designs))
-        if (domain := group & (answers.arms.codes == arm)).any()
-    ]
-    alpha = _FALSE_ALARMS / (len(domains) * len(codes))
-    problems = []
-    for code in codes:
-        supports, rates = answers.supports(code), np.sort(answers.rates(code), axis=0)
-        for phrase, arm, domain in domains:
-            least, most = rates[:, arm]
-            rate = float(sample.parts(domain) @ supports)
-            if least <= rate <= most:
-                continue
-            low, high = _rate_bounds(sample, supports, domain, alpha)
-            if high < least or low > most:
-                shown = {"rate": f"{rate:.1%}", "least": f"{least:.1%}", "most": f"{most:.1%}"}
-                shown |= {"answer": answers.name, "category": label_text(answers.labels[code])}
-                problems.append(say("analysis.impossible", where=phrase, **shown))
-    for problem in problems:
-        warnings.warn(problem, stacklevel=3)
-    return problems
-
-
-def _rate_bounds(sample: Sample, supports: Flags, domain: Flags, alpha: float) -> tuple[Any, Any]:
-    if sample.is_simple:
-        return clopper_pearson(int(supports[domain].sum()), int(domain.sum()), alpha)
-    # The rate is a matter of noise, which no finite-population correction shrinks.
-    figure = share(sample.unbounded, supports.astype(float), (0, 1), 1 - alpha, domain)
-    return figure.low, figure.high
+def _typical(parts: NDArray[Any]) -> float:
+    """The part of the whole that one has, averaged by what each adds to the variance."""
+    return float((parts**3).sum() / (parts**2).sum())

@@ -1,0 +1,23 @@
+import pytest
+import typer
+from analysis.surveys import DICE_TEXT, people
+
+from deniable.cli import COMMANDS, build_app
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_flag_drops_a_value_in_silence(deniable, name):
+    for option in typer.main.get_command(build_app()).commands[name].params:
+        if option.opts[0].startswith("-") and not option.multiple and not option.is_flag:
+            outcome = deniable(name, option.opts[0], "secret", option.opts[-1], "2")
+            assert outcome.status == 2
+            assert f"{option.opts[0]} takes one value" in outcome.err
+            assert "secret" not in outcome.err
+
+
+def test_the_same_value_twice_is_harmless_and_lists_gather(deniable, tmp_path):
+    people(200).assign(tall=lambda table: table.x > 0).to_csv(path := tmp_path / "answers.csv")
+    flags = ["--answer=said", f"--design={DICE_TEXT}", "--by=region", "--by=tall", "--no-footer"]
+    once = deniable("analyze", path, *flags)
+    assert "region, tall" in once.out
+    assert deniable("analyze", path, *flags, *flags).out == once.out
