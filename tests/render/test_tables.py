@@ -1,7 +1,8 @@
+import io
 import subprocess
 import sys
 
-from deniable.render.formats import csv_text
+from deniable.render.formats import write_csv
 from deniable.render.tables import Displayed, Table
 
 
@@ -20,7 +21,8 @@ def test_labels_cannot_steer_a_terminal_or_a_notebook():
 
 def test_no_cell_of_a_csv_is_a_formula():
     rows = [{"=head": cell} for cell in ("=1", " @x", "a=", -1.5)]
-    assert csv_text(rows).splitlines() == ["'=head", "'=1", "' @x", "a=", "-1.5"]
+    write_csv(lambda: rows, stream := io.StringIO())
+    assert stream.getvalue().splitlines() == ["'=head", "'=1", "' @x", "a=", "-1.5"]
 
 
 def test_tables_and_the_help_load_nothing_heavy():

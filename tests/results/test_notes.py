@@ -19,7 +19,7 @@ def simulated(mechanism, answers):
 
 
 CASES = {
-    "may be all noise": lambda: tally([250, 251, 252]),
+    "may be all noise": lambda: tally([7, 7, 6], n=20),
     "below 0%": lambda: tally([700, 300, 240]),
     "could tick several": lambda: simulated(dn.TickAll(["a", "b"], epsilon=3), [["a"]] * 500),
     "Simulated": lambda: simulated(dn.RandomizedResponse(), [True, False] * 500),

@@ -12,7 +12,7 @@ from deniable.auditing.outputs import Outputs
 from deniable.bulk.kernels.base import one_by_one
 from deniable.bulk.randomness import RandomSource
 from deniable.device.coins import Coins
-from deniable.device.errors import InvalidValueError
+from deniable.device.errors import InvalidValueError, counted
 from deniable.estimation.intervals import clopper_pearson
 from deniable.estimation.shares import TicksDecoder
 from deniable.mechanisms.base import Mechanism
@@ -55,8 +55,8 @@ class Subject:
         count = 1 if isinstance(batch, np.ndarray) and not batch.ndim else len(batch)
         if count != len(places):
             raise InvalidValueError(
-                f"The randomizer was given {len(places):,} answers and returned {count:,}. "
-                "It must return a list or an array with one output for each, in order."
+                f"The randomizer was given {counted(len(places), 'answer')} and returned "
+                f"{count:,}. It must return a list or an array with one output for each, in order."
             )
         return Outputs.read(batch, width)
 

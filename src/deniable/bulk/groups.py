@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from deniable.bulk.columns import Column
 from deniable.device import cells
-from deniable.device.errors import InvalidValueError, listing
+from deniable.device.errors import InvalidValueError, listing, quoted
 from deniable.render.catalogue import say
-from deniable.render.display import label_text
+from deniable.render.labels import label_text
 from deniable.system.paths import natural_order
 
 _MOST_GROUPS = 1000
@@ -95,10 +95,10 @@ def look_alike_notes(name: str, labels: Iterable[Any]) -> list[str]:
         if isinstance(label, str):
             spellings[cells.fold(label).rstrip(".")].append(label)
     alike = [label for found in spellings.values() if len(found) > 1 for label in found]
-    return [say("results.look_alike", column=repr(name), labels=listing(alike))] if alike else []
+    return [say("results.look_alike", column=quoted(name), labels=listing(alike))] if alike else []
 
 
 def marker_notes(name: str, labels: Iterable[Any]) -> list[str]:
     """A note if some labels of the column, which no one declared, may stand for no value."""
     markers = [label for label in labels if cells.is_missing_marker(label, undeclared=True)]
-    return [say("results.markers", column=repr(name), labels=listing(markers))] if markers else []
+    return [say("results.markers", column=quoted(name), labels=listing(markers))] if markers else []

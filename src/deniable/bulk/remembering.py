@@ -12,7 +12,7 @@ from deniable.bulk.columns import as_column
 from deniable.bulk.kernels.tick_all import TickAllKernel
 from deniable.bulk.kernels.unary import UnaryKernel
 from deniable.bulk.randomness import RandomSource
-from deniable.device.errors import AnswerError, InvalidValueError
+from deniable.device.errors import AnswerError, InvalidValueError, counted
 from deniable.device.laws.tick_all import TickAll
 from deniable.device.laws.unary import Unary
 from deniable.device.memory import OWNER, Ledger, Memory, Topic, open_ledger, respondent_name
@@ -76,14 +76,15 @@ def respondent_names(respondents: Any, count: int) -> list[str]:
     if respondents is None:
         if count > 1:
             raise InvalidValueError(
-                f"There are {count:,} answers, and the memory must know whose each is. "
+                f"Got {counted(count, 'answer')}, and the memory must know whose each is. "
                 "Pass respondents=, with an id for each that stays the same from round to round."
             )
         return [OWNER] * count
     values, indices = as_column(respondents).dictionary()
     if len(indices) != count:
         raise InvalidValueError(
-            f"There are {count:,} answers and {len(indices):,} respondents. Give one id for each."
+            f"Got {counted(count, 'answer')} and {counted(len(indices), 'respondent')}. "
+            "Give one id for each."
         )
     names: list[str] = []
     try:

@@ -15,7 +15,9 @@ import typer
 
 from deniable.cli.flags import StrictCommand
 from deniable.cli.output import note
+from deniable.cli.passwords import DiscreetGroup
 from deniable.device.errors import DeniableError
+from deniable.render.catalogue import say
 from deniable.version import __version__
 
 COMMANDS = (
@@ -51,6 +53,7 @@ def _root(
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=DiscreetGroup,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,  # Its tracebacks can show variables that hold answers.
@@ -77,6 +80,9 @@ def run(arguments: list[str] | None = None) -> int:
             return 1
         except OSError as error:
             note(f"Error: {error}. Check that there is room, and that the path can be used.")
+            return 2
+        except MemoryError:
+            note(say("commands.out_of_memory"))
             return 2
         except DeniableError as error:
             note(f"Error: {error}")

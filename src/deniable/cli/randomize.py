@@ -54,8 +54,7 @@ def command(
         survey, rows = randomize_file(
             file, read_options, survey_file, output, note=note, progress=progress, **how
         )
-    wrote = "commands.randomize.one" if rows == 1 else "commands.randomize.many"
-    note(say(wrote, n=rows, path=output, epsilon=epsilon_text(survey.epsilon)))
+    note(say("commands.randomize.wrote", n=rows, path=output, epsilon=epsilon_text(survey.epsilon)))
     if plain := [*(name for name, q in survey.questions.items() if not q.protect), *how["keep"]]:
         note(say("commands.randomize.not_protected", columns=listing(plain)))
     if how["insecure_seed"] is not None:

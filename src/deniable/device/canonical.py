@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from .errors import InvalidValueError
+from .errors import InvalidValueError, counted
 
 LARGEST_INTEGER = 2**53 - 1  # JavaScript cannot hold a larger one exactly.
 
@@ -43,7 +43,7 @@ def _differences(left: Any, right: Any, path: str) -> Iterator[str]:
             yield from _differences(left.get(key), right.get(key), f"{path}.{key}".lstrip("."))
     elif isinstance(left, list) and isinstance(right, list):
         if len(left) != len(right):
-            yield f"{path} has {len(left)} entries against {len(right)}"
+            yield f"{path} has {counted(len(left), 'entry', 'entries')} against {len(right)}"
         for index, pair in enumerate(zip(left, right, strict=False)):
             yield from _differences(*pair, f"{path}[{index}]")
     elif left != right or type(left) is not type(right):

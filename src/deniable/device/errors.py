@@ -1,12 +1,25 @@
 """The errors that Deniable raises. Only `DeniableError` is public."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+# Controls; line and paragraph separators; bidi embeddings, overrides and isolates; and the lone
+# surrogates of a file's name. Joiners and direction marks are ordinary writing, so they stay.
+STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206f\ud800-\udfff]")
+# Those within a word of their script, and the tags of a flag emoji, as `repr` writes them.
+_WRITING = re.compile(
+    r"""(?<=[^\x00-\x7f])(\\u200[c-f]|\\u061c)+(?!['"])|(?<=\U0001f3f4)(\\U000e00[2-7][0-9a-f])+"""
+)
 
 
 class DeniableError(Exception):
     """Base of every error that Deniable raises. Those about bad values are also `ValueError`s."""
+
+    def __str__(self) -> str:
+        # This also keeps a KeyError from putting the message in quotes.
+        return printable_message(Exception.__str__(self))
 
 
 class InvalidValueError(DeniableError, ValueError):
@@ -19,8 +32,6 @@ class MismatchError(InvalidValueError):
 
 class UnknownKeyError(InvalidValueError, KeyError):
     """A lookup by label or name found nothing."""
-
-    __str__ = Exception.__str__  # KeyError would put the message in quotes.
 
 
 class AnswerError(InvalidValueError):
@@ -51,7 +62,7 @@ def naming(place: object) -> Iterator[None]:
     try:
         yield
     except InvalidValueError as error:
-        raise InvalidValueError(f"{place}: {error}") from None
+        raise InvalidValueError(f"{printable(str(place))}: {error}") from None
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
@@ -67,7 +78,7 @@ def listing(items: Iterable[object], limit: int = 12) -> str:
     for item in items:
         if len(shown) == limit:
             return ", ".join(shown) + ", ..."
-        shown.append(repr(item))
+        shown.append(quoted(item))
     return ", ".join(shown)
 
 
@@ -75,7 +86,7 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     """The sentence that follows a complaint about `word`: the nearest choice, or all of them."""
     choices = list(choices)
     close = nearest(str(word), choices)
-    return f"Did you mean {close!r}?" if close else f"Choose from {listing(choices, 20)}."
+    return f"Did you mean {quoted(close)}?" if close else f"Choose from {listing(choices, 20)}."
 
 
 def one_of(value: object, name: str, choices: Iterable[str]) -> str:
@@ -86,8 +97,29 @@ def one_of(value: object, name: str, choices: Iterable[str]) -> str:
     return value
 
 
+def counted(number: int, one: str, several: str | None = None) -> str:
+    """A number with its noun: "1 row", "1,200 rows"."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
 def printable(text: str) -> str:
-    """Text with control characters spelled out, so that a label cannot steer the terminal."""
-    return "".join(
-        repr(char)[1:-1] if char < " " or "\x7f" <= char < "\xa0" else char for char in text
-    )
+    """Text that cannot steer a terminal or reorder a line: such characters are spelled out."""
+    return STEERING.sub(lambda found: _spelled(ord(found[0])), text)
+
+
+def printable_message(text: str) -> str:
+    """The same for lines in which values are quoted with `repr`."""
+    return "\n".join(map(printable, _as_written(text).split("\n")))
+
+
+def quoted(value: object) -> str:
+    """`repr`, but a script that needs joiners or direction marks, such as Persian, keeps them."""
+    return _as_written(repr(value))
+
+
+def _as_written(text: str) -> str:
+    return _WRITING.sub(lambda found: found[0].encode().decode("unicode_escape"), text)
+
+
+def _spelled(code: int) -> str:
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"

@@ -108,6 +108,8 @@ class Estimate(BaseEstimate):
                 "These shares need not sum to 1, so they cannot be made consistent. "
                 "Use them as they are, with their intervals."
             )
+        if not self._basis.noisy:
+            return replace(self, _adjusted=(method, self.shares))
         tally = self._evidence
         evidence = tally if isinstance(tally, SupportCounts) else tally.counts(self.n) / self.n
         return replace(self, _adjusted=(method, consistent_shares(evidence, method)))
@@ -165,13 +167,13 @@ class Estimate(BaseEstimate):
             notes.append(say("results.omitted", shown=len(rows), omitted=omitted))
             if self.interval != "simultaneous":
                 notes.append(say("results.luckiest"))
-        if rows and self._all_noise():
+        if rows and self._basis.noisy and self._all_noise():
             notes.append(say("results.all_noise"))
         if np.any(np.abs(self.shares - 0.5).round(5) > 0.5):
             notes.append(say("results.out_of_range"))
         if self._adjusted is not None:
             figures["consistent"] = self._adjusted[0]
-            notes.append(say("results.consistent"))
+            notes += [say("results.consistent")] * self._basis.noisy
         return figures | {"notes": notes}
 
     def _all_noise(self) -> bool:

@@ -17,7 +17,7 @@ from deniable.device.laws.base import Spec
 from deniable.estimation.base import Decoder
 from deniable.mechanisms import registry
 from deniable.mechanisms.parts import Parts, require_same
-from deniable.mechanisms.reports import Origin, Reports, trusted_reports
+from deniable.mechanisms.reports import Origin, Reports, identify, trusted_reports
 from deniable.mechanisms.tally import Tally, empty_tally, trusted_tally
 from deniable.render.epsilon import epsilon_text
 
@@ -50,11 +50,11 @@ class Mechanism(Parts):
     def aggregate(self, reports: Reports | Iterable[Reports]) -> Tally:
         """Add up a batch of reports, or several batches."""
         if isinstance(reports, Reports):
-            return self._tally([self._own(reports).data], reports.origin)
+            return self._tally([self._own(reports).data], identify(reports))
         # Small batches are counted together: each count has a cost, however few its rows.
         total, origin, waiting, size = empty_tally(self), _FRESH, [], 0
         for batch in reports if isinstance(reports, Iterable) else [reports]:
-            origin = origin.merged(self._own(batch).origin)
+            origin = origin.with_reports(self._own(batch))
             waiting.append(rows := batch.data)
             if (size := size + rows.size) >= _JOINED_BYTES:
                 total, waiting, size = total + self._tally(waiting, origin), [], 0

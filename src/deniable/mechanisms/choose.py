@@ -4,7 +4,7 @@ from typing import Any
 
 from deniable.device.descriptions import SPECS
 from deniable.device.domains.categories import Categories, Declared, Label
-from deniable.device.errors import InvalidValueError, one_of
+from deniable.device.errors import InvalidValueError, counted, one_of
 from deniable.device.exact import Epsilon, Probability, whole_number
 from deniable.device.laws.base import CategoryLaw
 from deniable.device.laws.randomized_response import Unprotected
@@ -45,7 +45,7 @@ def best_of(mechanisms: list[CategoricalMechanism], max_bits: int | None) -> Cat
         shortest = min(mechanism.report_bits for mechanism in mechanisms)
         if whole_number(max_bits, "max_bits", 1) < shortest:
             raise InvalidValueError(
-                f"A report on {k:,} categories needs at least {shortest} bits; "
+                f"A report on {k:,} categories needs at least {counted(shortest, 'bit')}; "
                 f"got max_bits = {max_bits}. Allow {shortest} or more, or merge categories."
             )
         mechanisms = [mechanism for mechanism in mechanisms if mechanism.report_bits <= max_bits]

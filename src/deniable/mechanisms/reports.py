@@ -1,7 +1,8 @@
 """A batch of reports."""
 
+import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 
 from deniable.bulk.bits import Rows
 from deniable.bulk.kernels.base import impossible_report
-from deniable.device.errors import InvalidValueError, MismatchError
+from deniable.device.errors import InvalidValueError, MismatchError, counted
 from deniable.mechanisms.parts import Parts
+
+_MOST_BATCHES = 100  # Adding a million single reports must not keep a million ids.
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Origin:
     question: str | None = None
     sources: frozenset[str] = frozenset()  # Ids of the files and databases that were counted.
     loaded: frozenset[str] = frozenset()  # Those of them that `Tally.load` read.
+    batches: frozenset[str] = frozenset()  # Ids of reports in memory, up to `_MOST_BATCHES`.
 
     def merged(self, other: "Origin") -> "Origin":
         if other is self or other == self:
@@ -37,7 +41,12 @@ class Origin:
             self.question or other.question,
             self.sources | other.sources,
             self.loaded | other.loaded,
+            self.batches | other.batches if len(self.batches) < _MOST_BATCHES else self.batches,
         )
+
+    def with_reports(self, reports: "Reports") -> "Origin":
+        full = len(self.batches) >= _MOST_BATCHES
+        return self.merged(reports.origin if full else identify(reports))
 
 
 class Reports:
@@ -53,7 +62,7 @@ class Reports:
 
     @classmethod
     def from_bytes(cls, mechanism: Parts, data: Any) -> "Reports":
-        """Take in and check rows made elsewhere: bytes, a list of bytes, or a uint8 array."""
+        """Take in and check rows made elsewhere: any buffer of bytes, or one for each report."""
         rows = _as_rows(data, _checked(mechanism).spec.width)
         valid = mechanism.kernel.possible(rows) if len(rows) else np.ones(0, bool)
         if spare := mechanism.report_bits % 8:
@@ -105,8 +114,8 @@ class Reports:
         return Reports._trusted, (self._mechanism, self._data, self.origin)
 
     def __repr__(self) -> str:
-        kind = "simulated reports" if self.simulated else "reports"
-        return f"<{len(self):,} {kind} from {self._mechanism!r}>"
+        kind = "simulated report" if self.simulated else "report"
+        return f"<{counted(len(self), kind)} from {self._mechanism!r}>"
 
     @staticmethod
     def _trusted(*parts: Any) -> "Reports":
@@ -121,6 +130,13 @@ def trusted_reports(mechanism: Parts, data: Rows, origin: Origin) -> Reports:
     return reports
 
 
+def identify(reports: Reports) -> Origin:
+    """Their origin, with an id by which a tally of them is known to hold the same people."""
+    if not (reports.origin.sources or reports.origin.batches):
+        reports.origin = replace(reports.origin, batches=frozenset([os.urandom(16).hex()]))
+    return reports.origin
+
+
 def _checked(mechanism: Parts) -> Parts:
     if not isinstance(mechanism, Parts):
         raise InvalidValueError("Give the mechanism first, and then the reports.")
@@ -129,18 +145,16 @@ def _checked(mechanism: Parts) -> Parts:
 
 def _as_rows(data: Any, width: int) -> Rows:
     """A private copy of the data, n by width."""
-    if isinstance(data, bytes | bytearray | memoryview):
-        data = np.frombuffer(bytes(data), np.uint8)
-    elif isinstance(data, Iterable) and not isinstance(data, np.ndarray):
-        items = list(data)
-        if all(isinstance(item, bytes | bytearray | memoryview) for item in items):
-            if sizes := set(map(len, items)) - {width}:
-                raise _wrong_width(f"one of {min(sizes)}", width)
-            data = np.frombuffer(b"".join(items), np.uint8)
+    if (whole := _as_bytes(data)) is not None:
+        data = whole
+    elif isinstance(data, Iterable):
+        # Arrow would otherwise make a scalar of each report, which is many times slower.
+        items = data.to_pylist() if hasattr(data, "to_pylist") else list(data)
+        data = _joined(items, width) if items or not isinstance(data, str) else None
     if not isinstance(data, np.ndarray) or data.dtype != np.uint8 or data.ndim not in (1, 2):
         raise InvalidValueError(
-            "from_bytes takes bytes, a list of bytes or a uint8 array. "
-            "For labels or rows of 0 and 1, use Reports.from_decoded."
+            "from_bytes takes bytes, a list or an Arrow array of bytes with none missing, or a "
+            "uint8 array. For labels or rows of 0 and 1, use Reports.from_decoded."
         )
     if data.ndim == 2 and data.shape[1] != width:
         raise _wrong_width(f"rows of {data.shape[1]}", width)
@@ -149,8 +163,38 @@ def _as_rows(data: Any, width: int) -> Rows:
     return np.array(data, order="C").reshape(-1, width)
 
 
+def _joined(items: list[Any], width: int) -> Rows | None:
+    """Reports end to end, or `None` if one of them is not bytes."""
+    rows: list[Any] = [item if type(item) is bytes else _as_bytes(item) for item in items]
+    if any(row is None for row in rows):
+        return None
+    rows = list(map(bytes, rows))
+    if sizes := set(map(len, rows)) - {width}:
+        raise _wrong_width(f"one of {min(sizes)}", width)
+    return np.frombuffer(b"".join(rows), np.uint8)
+
+
+def _as_bytes(data: Any) -> Rows | None:
+    """What a buffer of bytes holds, in its own shape. Wider items are numbers, and not reports."""
+    if hasattr(data, "as_py"):  # An Arrow scalar.
+        data = data.as_py()
+    elif isinstance(data, memoryview):  # Whoever makes one means its bytes.
+        data = data.tobytes()
+    try:
+        view = memoryview(data)
+    except (TypeError, ValueError):
+        return None
+    # Arrow calls its bytes signed. A NumPy array that says so holds numbers.
+    kinds = "B" if isinstance(data, np.ndarray) else "Bbc"
+    if view.format[-1:] == "s" and view.ndim == 1:  # NumPy's fixed-width bytes.
+        return np.frombuffer(view.tobytes(), np.uint8).reshape(len(view), view.itemsize)
+    if view.format[-1:] not in kinds or not view.ndim:
+        return None
+    return np.asarray(view).view(np.uint8)
+
+
 def _wrong_width(got: str, width: int) -> MismatchError:
     return MismatchError(
-        f"This mechanism's reports have {width} byte{'s' * (width != 1)} each; got {got}. "
+        f"This mechanism's reports have {counted(width, 'byte')} each; got {got}. "
         "The data is cut off, or the sender uses another mechanism or other categories."
     )

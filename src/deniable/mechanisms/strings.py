@@ -6,6 +6,7 @@ from typing import Any
 from deniable.bulk.encoders import TextEncoder
 from deniable.bulk.kernels.strings import StringsKernel
 from deniable.device.domains.texts import Texts, in_nfc
+from deniable.device.errors import counted
 from deniable.device.exact import Epsilon, checked_epsilon, ratio_for, whole_number
 from deniable.device.laws import strings as laws
 from deniable.estimation.estimate import Estimate
@@ -88,8 +89,8 @@ class Strings(Mechanism, spec=laws.Strings):
         vars(self).update(asdict(law.domain))
 
     def _summary(self) -> str:
-        letters = "" if self.alphabet is None else f" from {len(self.alphabet):,} characters"
-        return f"text of up to {self.max_length} bytes{letters}"
+        letters = f" from {counted(len(self.alphabet), 'character')}" if self.alphabet else ""
+        return f"text of up to {counted(self.max_length, 'byte')}{letters}"
 
 
 def _rows_for(max_length: int) -> tuple[int, ...]:

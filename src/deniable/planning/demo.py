@@ -71,7 +71,8 @@ def _encoding_story(unary: UnaryEncoding) -> str:
 
 
 def _histogram(jobs: Simulation) -> Table:
-    rows = jobs.estimate.to_dict()["estimates"]
+    entry = jobs.estimate.to_dict()
+    rows = entry["estimates"]
     largest = max(row["count"] for row in rows)
     cells = [
         [
@@ -80,7 +81,9 @@ def _histogram(jobs: Simulation) -> Table:
             f"{noisy:,}",
             f"{row['count']:,.1f}",
             f"{row['low'] * jobs.n:,.0f} to {row['high'] * jobs.n:>5,.0f}",
-            display.NEAR_ZERO if display.near_zero(row) else display.bar(row["count"], largest),
+            display.NEAR_ZERO
+            if display.near_zero(row, entry)
+            else display.bar(row["count"], largest),
         ]
         for row, noisy in zip(rows, jobs._tallies[0].counts.tolist(), strict=True)
     ]

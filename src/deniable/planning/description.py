@@ -4,11 +4,12 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from deniable.device.errors import listing
+from deniable.device.errors import listing, quoted
 from deniable.mechanisms.repeated import Repeated
 from deniable.render.catalogue import look_up, say
-from deniable.render.display import Json, label_text, mechanism_text
+from deniable.render.display import Json, mechanism_text
 from deniable.render.epsilon import epsilon_meaning, epsilon_text
+from deniable.render.labels import label_text
 from deniable.render.tables import Printout, Table
 from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
@@ -112,9 +113,10 @@ def _lines(question: Question) -> list[str]:
             say("describe.question.categories", labels=listing(map(label_text, labels), 50))
         )
     if (missing := exact.get("missing")) is not None:
-        lines.append(say("describe.question.skipped", label=repr(label_text(missing))))
-    elif question.rules.needs_answer:
-        lines.append(say("describe.question.required"))
+        lines.append(say("describe.question.skipped", label=quoted(label_text(missing))))
+    else:
+        key = "required" if question.rules.needs_answer else "none_ticked"
+        lines.append(say(f"describe.question.{key}"))
     return lines
 
 

@@ -8,7 +8,7 @@ from statistics import NormalDist
 from typing import Any
 
 from deniable.device.domains.categories import Categories, Declared
-from deniable.device.errors import InvalidValueError
+from deniable.device.errors import InvalidValueError, counted
 from deniable.device.exact import MAX_EPSILON, checked_epsilon, fraction, whole_number
 from deniable.estimation.intervals import check_confidence
 from deniable.estimation.shares import lower_bound
@@ -253,9 +253,9 @@ def _least_epsilon(
     steps = range(1000 * MAX_EPSILON + 1)
     if (least := variance(steps[-1])) > allowed:
         raise InvalidValueError(
-            f"No epsilon up to {MAX_EPSILON} gives a margin of {margin:g} with {n:,} respondents. "
-            f"Even that takes {_needed(least, margin, z):,} respondents, or a margin above "
-            f"{z * math.sqrt(least / n):.3g}. At epsilon 2 it takes "
+            f"No epsilon up to {MAX_EPSILON} gives a margin of {margin:g} with "
+            f"{counted(n, 'respondent')}. Even that takes {_needed(least, margin, z):,} "
+            f"respondents, or a margin above {z * math.sqrt(least / n):.3g}. At epsilon 2 it takes "
             f"{_needed(variance(2000), margin, z):,}."
         )
     found = bisect.bisect_left(steps, True, 1, key=suffices)

@@ -1,14 +1,18 @@
 """Every sentence for lay readers, from `sentences/<language>/<topic>.toml`.
 
 A sentence has a `{name}` for each figure. Figures arrive as whole numbers, or as text that is
-already rounded, so that a translation can move them but not change them.
+already rounded, so that a translation can move them but not change them. `{n:row|rows}` is the
+first wording where the figure n is 1, and otherwise the second.
 """
 
 import tomllib
 from functools import cache, reduce
 from importlib import resources
 from operator import getitem
+from string import Formatter
 from typing import Any
+
+from deniable.device.errors import quoted
 
 ENGLISH = "en"
 
@@ -33,7 +37,16 @@ def look_up(key: str, language: str = ENGLISH) -> Any:
 def say(key: str, /, language: str = ENGLISH, **figures: object) -> str:
     """The sentence at "topic.key", with its figures filled in."""
     texts = {name: f"{value:,}" if type(value) is int else value for name, value in figures.items()}
-    return look_up(key, language).format_map(texts)
+    return _Wording().vformat(look_up(key, language), (), texts)
+
+
+class _Wording(Formatter):
+    def convert_field(self, value: Any, conversion: str | None) -> Any:
+        return quoted(value) if conversion == "r" else value
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        one, choice, several = format_spec.partition("|")
+        return (one if value == "1" else several) if choice else format(value, format_spec)
 
 
 def _read(language: str) -> dict[str, Any]:

@@ -1,27 +1,27 @@
 """How a question's entry in the results JSON reads to a person."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from deniable.render.catalogue import look_up, say
 from deniable.render.epsilon import epsilon_text
-from deniable.render.tables import Table
+from deniable.render.labels import shown_labels
+from deniable.render.tables import BLOCKS, Table
 
 Json: TypeAlias = Mapping[str, Any]
 
 MOST_ROWS = 60  # Of one estimate in a notebook, a plot or a page.
 MOST_PRINTED = 200  # Of a question in printed results. Their JSON and CSV have every row.
+MOST_GROUPS = 12  # That a page or a notebook shows in full.
 SIMULATED = say("results.simulated")
 NEAR_ZERO = say("results.near_zero")
 
 _BAR_CELLS = 16
-
-
-def label_text(label: object) -> str:
-    """A category as people say it."""
-    if isinstance(label, bool):
-        return say("results.yes" if label else "results.no")
-    return str(label)
+# How the notes begin which say that the figures are wrong, and not merely uncertain.
+_WARNINGS = tuple(
+    look_up(key).partition("{")[0] for key in ("results.misfit", "results.misfit_or_blanks")
+)
 
 
 def mechanism_text(name: str) -> str:
@@ -32,9 +32,35 @@ def confidence_text(confidence: float) -> str:
     return f"{100 * confidence:.10g}%"
 
 
-def near_zero(row: Json) -> bool:
-    """Whether the reports leave open that no one is in this category."""
-    return bool(row["low"] <= 0)
+def near_zero(row: Json, entry: Json) -> bool:
+    """Whether noise leaves open that no one is in this category. Without noise, none is none."""
+    return bool(row["low"] <= 0) and entry["mechanism"] != "unprotected"
+
+
+def warnings_of(entry: Json) -> list[str]:
+    """The notes that every output puts before the figures."""
+    return [note for note in entry.get("notes", ()) if note.startswith(_WARNINGS)]
+
+
+def remarks_of(entry: Json) -> list[str]:
+    """The other notes."""
+    return [note for note in entry.get("notes", ()) if not note.startswith(_WARNINGS)]
+
+
+def labels_of(entry: Json) -> list[str]:
+    return shown_labels(row["category"] for row in entry["estimates"])
+
+
+def share_format(rows: Sequence[Json]) -> str:
+    """With enough digits to tell the ends of the narrowest interval apart."""
+    narrowest = max(min(row["high"] - row["low"] for row in rows), 1e-7)
+    return f"z.{max(1, math.ceil(-math.log10(200 * narrowest)) + 1)}%"
+
+
+def number_format(mean: Json) -> str:
+    """With no more digits than the noise leaves meaningful."""
+    width = mean["high"] - mean["low"]
+    return f"z,.{max(0, 1 - math.floor(math.log10(width)))}f" if 0 < width < math.inf else "z,.5g"
 
 
 def summary(entry: Json) -> str:
@@ -75,7 +101,7 @@ def _rounded(figures: Mapping[str, float], digits: int) -> dict[str, str]:
 
 def bar(value: float, largest: float) -> str:
     eighths = round(8 * _BAR_CELLS * max(value, 0) / largest) if largest > 0 else 0
-    return "█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()
+    return BLOCKS[-1] * (eighths // 8) + f" {BLOCKS}"[eighths % 8].strip()
 
 
 def question_table(name: str, entry: Json, document: Json) -> Table:
@@ -84,7 +110,7 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
     largest = max((row["count"] for row in rows), default=0)
     digits = 1 if all(row["high"] - row["low"] >= 0.005 for row in rows) else 3
     heading = look_up("results.columns")
-    columns = {heading["category"]: [label_text(row["category"]) for row in rows]}
+    columns = {heading["category"]: labels_of(entry)}
     if rows and "true_count" in rows[0]:
         columns[heading["truth"]] = [f"{row['true_count']:,.0f}" for row in rows]
     columns[heading["estimate"]] = [f"{row['count']:z,.1f}" for row in rows]
@@ -95,7 +121,7 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
     # A number's bins make a shape, which a mark in place of a bar would hide.
     columns[""] = [
         f"{bar(row['count'], largest) if 'mean' in entry else ''} {NEAR_ZERO}".strip()
-        if near_zero(row)
+        if near_zero(row, entry)
         else bar(row["count"], largest)
         for row in rows
     ]
@@ -103,6 +129,7 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
         f"{name}: {summary(entry)}",
         list(columns),
         list(zip(*columns.values(), strict=True)),
-        [*number_lines(entry, document), *entry.get("notes", ())],
+        [*number_lines(entry, document), *remarks_of(entry)],
         left=(0, len(columns) - 1),
+        warnings=[say("results.warning", warning=warning) for warning in warnings_of(entry)],
     )

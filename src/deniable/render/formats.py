@@ -1,61 +1,143 @@
-"""The results JSON as tables and as rows, and any rows as CSV."""
+"""The results JSON as tables, rows and notes, and any of those as JSON or CSV, piece by piece.
+
+A question's `groups` may be a mapping that makes each entry when it is read, so nothing here holds
+more than one.
+"""
 
 import csv
-import io
-from collections.abc import Iterator, Sequence
-from typing import Any
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import Any, TextIO
 
+from deniable.device.errors import STEERING, listing
 from deniable.render.catalogue import say
-from deniable.render.display import Json, quantiles, question_table
+from deniable.render.display import MOST_GROUPS, Json, quantiles, question_table, warnings_of
+from deniable.render.labels import escaped, shown_labels
 from deniable.render.tables import Table
+
+_MOST_GROUP_NOTES = 5  # A note with figures differs from group to group.
+_LINE = re.compile(r"[^\t\n]+")
 
 
 def results_tables(document: Json) -> Iterator[Table]:
-    for name, group, entry in _parts(document):
-        if group is not None:
-            name = say(
-                "results.group", question=name, by=document["questions"][name]["by"], group=group
-            )
-        yield question_table(name, entry, document)
+    for name, question in document["questions"].items():
+        groups = question.get("groups", {})
+        shown = dict(zip(groups, shown_labels(groups), strict=True))
+        for group, entry in _parts(question, document):
+            title = name
+            if group is not None:
+                title = say("results.group", question=name, by=question["by"], group=shown[group])
+            yield question_table(title, entry, document)
+
+
+def notebook_tables(document: Json) -> list[Table]:
+    """The first few groups, or the latest rounds, under the warnings about any of them."""
+    questions, notes = {}, []
+    for name, question in document["questions"].items():
+        questions[name], groups = question, question.get("groups", {})
+        if len(groups) > MOST_GROUPS:
+            labels = list(groups)
+            labels = labels[-MOST_GROUPS:] if question["by"] == "round" else labels[:MOST_GROUPS]
+            questions[name] = {**question, "groups": {label: groups[label] for label in labels}}
+            note = say("results.groups_omitted", question=name, shown=MOST_GROUPS, n=len(groups))
+            notes.append(note)
+    heading = [Table("", notes=notes, warnings=results_warnings(document))] if notes else []
+    return [*heading, *results_tables({**document, "questions": questions})]
 
 
 def results_rows(document: Json) -> Iterator[dict[str, Any]]:
     """A row for each figure. If any question has groups, every row says which it is about."""
     grouped = any("groups" in entry for entry in document["questions"].values())
-    for name, group, entry in _parts(document):
-        about = {"question": name, "group": group} if grouped else {"question": name}
-        basis = {"n": entry["n"], "epsilon": entry["epsilon"], "simulated": document["simulated"]}
-        for figures in _figures(entry):
-            yield about | figures | basis
+    for name, question in document["questions"].items():
+        for group, entry in _parts(question, document):
+            about = {"question": name, "group": group} if grouped else {"question": name}
+            basis = {key: entry[key] for key in ("n", "epsilon")}
+            basis["simulated"] = document["simulated"]
+            if warnings := warnings_of(entry):  # It must stay with the figures, wherever they go.
+                basis["warning"] = " ".join(warnings)
+            for figures in _figures(entry):
+                yield about | figures | basis
 
 
-def csv_text(rows: Sequence[Json]) -> str:
-    """The header has every key of any row."""
-    header = list(dict.fromkeys(key for row in rows for key in row))
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_spreadsheet_safe, header))
-    writer.writerows([_spreadsheet_safe(row.get(key)) for key in header] for row in rows)
-    return text.getvalue()
+def results_notes(document: Json, notes_of: Callable[[Json], list[str]]) -> Iterator[str]:
+    """Each note once, with the question and groups that it is about, to go beside the figures."""
+    for name, question in document["questions"].items():
+        places: dict[str, list[str | None]] = {note: [None] for note in notes_of(question)}
+        most = len(places) + _MOST_GROUP_NOTES
+        for group, entry in question.get("groups", {}).items():
+            for note in notes_of(entry):
+                places.setdefault(note, []).append(group)
+        for note, groups in islice(places.items(), most):
+            place = name
+            if None not in groups:
+                labels = listing(groups, 5)
+                place = say("results.group", question=name, by=question["by"], group=labels)
+            yield say("results.placed_note", place=place, note=note)
+        if len(places) > most:
+            yield say("results.more_notes", question=name, n=len(places) - most)
 
 
-def _spreadsheet_safe(value: object) -> object:
-    """A CSV cell that no spreadsheet runs as a formula."""
-    if isinstance(value, str) and (
-        value.startswith(("\t", "\r", "\n")) or value.lstrip().startswith(tuple("=+-@＝＋－＠"))
-    ):
-        return "'" + value
-    return value
+def results_warnings(document: Json) -> list[str]:
+    return [say("results.warning", warning=line) for line in results_notes(document, warnings_of)]
 
 
-def _parts(document: Json) -> Iterator[tuple[str, str | None, Json]]:
-    """Each question's entry for everyone, then for each group."""
-    for name, entry in document["questions"].items():
-        # Rounds have no total but their latest, which is among the groups.
-        if not (entry.get("by") == "round" and "round" in document):
-            yield name, None, entry
-        for group, part in entry.get("groups", {}).items():
-            yield name, group, part
+def write_json(document: Json, stream: TextIO) -> None:
+    """Characters that would steer a terminal get JSON's own escapes, so no text changes."""
+    encoder = json.JSONEncoder(ensure_ascii=False, indent=2, allow_nan=False, default=_deferred)
+    pieces = encoder.iterencode(document)
+    while text := "".join(islice(pieces, 4096)):
+        if not text.isascii() or "\x7f" in text:  # The encoder has escaped the other controls.
+            text = STEERING.sub(_json_escape, text)
+        stream.write(text)
+    stream.write("\n")
+
+
+def _deferred(value: Any) -> Any:
+    """The encoder reaches each entry of a lazy mapping as a call, and drops it once written."""
+    if isinstance(value, Mapping):
+        return {key: partial(value.__getitem__, key) for key in value}
+    return value()
+
+
+def _json_escape(found: re.Match[str]) -> str:
+    return "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}"
+
+
+def columns_of(rows: Iterable[Json]) -> list[str]:
+    """Every key of any row. A warning comes last, so that it moves no other column."""
+    keys: dict[str, Any] = {}
+    for row in rows:
+        keys.update(row)
+    return sorted(keys, key=lambda key: key == "warning")
+
+
+def write_csv(rows: Callable[[], Iterable[Json]], stream: TextIO) -> None:
+    """`rows` is called twice: for the header, and for the cells."""
+    header = columns_of(rows())
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, map(row.get, header)) for row in rows())
+
+
+def _cell(value: object) -> object:
+    """One that no spreadsheet runs as a formula. CSV has its own way with tabs and line feeds."""
+    if not isinstance(value, str):
+        return value
+    text, bare = _LINE.sub(lambda line: escaped(line[0]), value), value.lstrip("'")
+    if bare.startswith(("\t", "\n")) or bare.lstrip().startswith(tuple("=+-@＝＋－＠")):
+        return "'" + text
+    return text
+
+
+def _parts(question: Json, document: Json) -> Iterator[tuple[str | None, Json]]:
+    """A question's entry for everyone, then for each group."""
+    # Rounds have no total but their latest, which is among the groups.
+    if not (question.get("by") == "round" and "round" in document):
+        yield None, question
+    yield from question.get("groups", {}).items()
 
 
 def _figures(entry: Json) -> Iterator[dict[str, Any]]:

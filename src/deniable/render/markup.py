@@ -1,5 +1,6 @@
 """The HTML templates. Whatever is put into one is escaped."""
 
+import re
 from typing import Any
 
 import jinja2
@@ -7,10 +8,12 @@ import jinja2
 from deniable.device.errors import printable
 from deniable.render.catalogue import look_up, say
 
+_SPACES = re.compile(r"[ \t\r\n]+")
+
 
 def _visible(value: Any) -> Any:
     """Text on one line, with control characters spelled out. A macro's markup stays as it is."""
-    return printable(" ".join(value.split())) if type(value) is str else value
+    return printable(_SPACES.sub(" ", value)) if type(value) is str else value
 
 
 _TEMPLATES = jinja2.Environment(

@@ -4,34 +4,53 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from deniable.device.errors import listing
 from deniable.render import display
 from deniable.render.display import Json
 from deniable.render.epsilon import ratio_meaning
+from deniable.render.labels import shown_labels
 from deniable.render.markup import filled
+from deniable.render.overview import overview
 
 
 def results_page(
-    document: Json, *, title: str = "", texts: Mapping[str, str] | None = None, privacy: str = ""
+    document: Json,
+    *,
+    title: str = "",
+    texts: Mapping[str, str] | None = None,
+    privacy: str = "",
+    whole: Mapping[str, Mapping[str, Json]] | None = None,
 ) -> str:
     """A page for the results JSON. `texts` gives each question's wording, and `privacy` says what
-    the whole survey cost a respondent.
+    the whole survey cost a respondent. `whole` has a question's groups with no row left out.
     """
-    entries = document["questions"].values()
-    parts = [part for entry in entries for part in (entry, *entry.get("groups", {}).values())]
-    rows = [row for part in parts for row in part["estimates"]]
+    charted, overviews, parts, warned = {}, {}, [], []
+    for name, entry in document["questions"].items():
+        groups, own = entry.get("groups", {}), [entry]
+        if len(groups) > display.MOST_GROUPS:
+            overviews[name] = overview(entry, (whole or {}).get(name, groups))
+        else:
+            charted[name] = dict(zip(shown_labels(groups), groups.values(), strict=True))
+            own += charted[name].values()
+        if any(map(display.warnings_of, own)) or (name in overviews and overviews[name].warnings):
+            warned.append(name)
+        parts += own
+    rows = [(row, part) for part in parts for row in part["estimates"]]
     return filled(
         "results.html",
         document=document,
+        charted=charted,
+        overviews=overviews,
         title=title,
         texts=texts or {},
         privacy=privacy,
-        any_near_zero=any(map(display.near_zero, rows)),
-        any_truth=any("true_count" in row for row in rows),
+        warned=warned,
+        any_near_zero=any(display.near_zero(row, part) for row, part in rows),
+        any_truth=any("true_count" in row for row, _ in rows),
         display=display,
+        listing=listing,
         ratio_meaning=ratio_meaning,
         axis_covering=_Axis.covering,
-        share_format=_share_format,
-        number_format=_number_format,
     )
 
 
@@ -65,15 +84,3 @@ class _Axis:
 def _ends(entry: Json) -> Iterator[float]:
     for row in entry["estimates"]:
         yield from (row["share"], row["high"], row.get("true_count", 0) / entry["n"])
-
-
-def _share_format(rows: Sequence[Json]) -> str:
-    """With enough digits to tell the ends of the narrowest interval apart."""
-    narrowest = max(min(row["high"] - row["low"] for row in rows), 1e-7)
-    return f"z.{max(1, math.ceil(-math.log10(200 * narrowest)) + 1)}%"
-
-
-def _number_format(mean: Json) -> str:
-    """With no more digits than the noise leaves meaningful."""
-    width = mean["high"] - mean["low"]
-    return f"z,.{max(0, 1 - math.floor(math.log10(width)))}f" if 0 < width < math.inf else "z,.5g"

@@ -1,29 +1,34 @@
 """Bar charts: of estimates, and of the errors of mechanisms."""
 
+import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from deniable.device.errors import one_of
+from deniable.device.errors import one_of, printable
 from deniable.render import display
 from deniable.render.catalogue import look_up, say
 from deniable.render.display import Json
 from deniable.render.epsilon import epsilon_text
+from deniable.render.fonts import drawable
 from deniable.system.extras import require
 from deniable.system.storage import atomic_output
 
 BAR, FAINT, INK, TRUTH = "#5b8fc7", "#c9ced6", "#1d2733", "#c2410c"
 
-_WIDE_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei")
+_NOTE_WIDTH = 72  # Characters.
 
 
 def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
     """Horizontal bars with intervals, and the truth where it is known."""
     rows, names = entry["estimates"], look_up("results.columns")
     if ax is None:
-        (ax,) = _stacked_axes([len(rows)])
+        (ax,) = _stacked_axes([_lines(entry)])
     for faint, colour, label in ((False, BAR, names["estimate"]), (True, FAINT, display.NEAR_ZERO)):
-        chosen = {i: row["share"] for i, row in enumerate(rows) if display.near_zero(row) == faint}
+        chosen = {
+            i: row["share"] for i, row in enumerate(rows) if display.near_zero(row, entry) == faint
+        }
         if chosen:
             ax.barh(list(chosen), list(chosen.values()), color=colour, label=label)
     places = range(len(rows))
@@ -34,8 +39,8 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
         total = sum(row["true_count"] for row in rows) if "mean" in entry else entry["n"]
         truth = [row["true_count"] / max(total, 1) for row in rows]
         ax.plot(truth, places, "D", color=TRUTH, markersize=4, label=names["truth"])
-    labels = [display.label_text(row["category"]) for row in rows]
-    ax.set_yticks(places, labels, parse_math=False, fontfamily=_font_families())
+    labels, style = drawable(display.labels_of(entry))
+    ax.set_yticks(places, labels, **style)
     ax.set_ylim(max(len(rows), 1) - 0.4, -0.6)
     ax.axvline(0, color=INK, linewidth=0.6)
     ax.xaxis.set_major_formatter(require("matplotlib.ticker", "analysis").PercentFormatter(1))
@@ -47,15 +52,40 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
     ax.set_title("\n".join([title, *display.number_lines(entry, document)[:1]]), pad=24, loc="left")
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderaxespad=0)
+    _add_notes(entry, ax)
     return ax
+
+
+def _add_notes(entry: Json, ax: Any) -> None:
+    """Under the axis, warnings first and in colour: a chart travels without its table."""
+    above = ax.xaxis.label
+    warnings = [say("results.warning", warning=text) for text in display.warnings_of(entry)]
+    bold = {"color": TRUTH, "fontsize": 9, "fontweight": "bold"}
+    for notes, look in ((warnings, bold), (display.remarks_of(entry), {"fontsize": 8})):
+        if notes:
+            lines, style = drawable(_wrapped(notes))
+            place = {"xycoords": (ax.transAxes, above), "textcoords": "offset points", "va": "top"}
+            above = ax.annotate(
+                "\n".join(lines), (0, 0), (0, -6), annotation_clip=False, **place, **look, **style
+            )
+
+
+def _wrapped(notes: Sequence[str]) -> list[str]:
+    return [line for note in notes for line in textwrap.wrap(printable(note), _NOTE_WIDTH)]
+
+
+def _lines(entry: Json) -> int:
+    """How many bars the entry is as tall as."""
+    return len(entry["estimates"]) + math.ceil(0.6 * len(_wrapped(entry.get("notes", ()))))
 
 
 def plot_questions(document: Json) -> Any:
     """A panel for each question."""
     entries = document["questions"]
-    axes = _stacked_axes([len(entry["estimates"]) for entry in entries.values()])
+    axes = _stacked_axes([_lines(entry) for entry in entries.values()])
     for (name, entry), ax in zip(entries.items(), axes, strict=True):
-        plot_entry(entry, document, ax).set_ylabel(name, parse_math=False)
+        (label,), style = drawable([printable(name)])
+        plot_entry(entry, document, ax).set_ylabel(label, **style)
     return ax
 
 
@@ -102,10 +132,3 @@ def check_plot_path(path: Path) -> None:
 def save_plot(ax: Any, path: Path) -> None:
     with atomic_output(path) as scratch:
         ax.figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130)
-
-
-def _font_families() -> list[str]:
-    """The usual font, then any installed one with the East Asian characters that it lacks."""
-    installed = require("matplotlib.font_manager", "analysis").fontManager.get_font_names()
-    usual = require("matplotlib", "analysis").rcParams["font.family"]
-    return [*usual, *(name for name in _WIDE_FONTS if name in installed)]

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from deniable.device.errors import printable
+from deniable.render.labels import writable
 
+BLOCKS = "▏▎▍▌▋▊▉█"  # One to eight eighths of a cell.
+
+_PLAIN_BLOCKS = str.maketrans(BLOCKS, "   #####")  # For a stream that cannot encode them.
 _PAGE_WIDTH = 80
 
 
@@ -19,13 +23,19 @@ class Table:
     rows: Sequence[Sequence[str]] = ()
     notes: Sequence[str] = ()
     left: Sequence[int] = (0,)
+    warnings: Sequence[str] = ()  # Above the figures, where notes are below.
 
     def text(self) -> str:
         from rich.cells import cell_len
 
         lines = [paragraph(self.title)] if self.title else []
+        lines += map(paragraph, self.warnings)
         if self.rows:
-            grid = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
+            plain = {} if writable(BLOCKS) == BLOCKS else _PLAIN_BLOCKS
+            grid = [
+                [writable(printable(cell).translate(plain)) for cell in row]
+                for row in (self.header, *self.rows)
+            ]
             widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
             for row in grid:
                 padded = []
@@ -48,9 +58,7 @@ class Displayed:
         return "\n\n".join(table.text() for table in self.as_tables())
 
     def _repr_html_(self) -> str:
-        from deniable.render.markup import filled
-
-        return filled("tables.html", tables=self.as_tables())
+        return tables_html(self.as_tables())
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,10 +79,16 @@ class Printout(Displayed):
         return self.tables
 
 
+def tables_html(tables: Sequence[Table]) -> str:
+    from deniable.render.markup import filled
+
+    return filled("tables.html", tables=tables)
+
+
 def paragraph(text: str) -> str:
     """Prose, wrapped for a terminal."""
     return textwrap.fill(
-        printable(text),
+        writable(printable(text)),
         _PAGE_WIDTH,
         subsequent_indent="  " if text.startswith(("- ", "  ")) else "",
         break_long_words=False,

@@ -181,7 +181,9 @@ def write_reports(reports: SurveyReports | Reports, path: storage.PathLike) -> N
             "write_reports takes what randomize returned, then a path; "
             f"got a {type(reports).__name__}."
         )
-    with ReportWriter(path, reports.survey) as writer:
+    # A tally that was made earlier knows these people by their ids in memory.
+    known = [id for batch in reports.by_question.values() for id in batch.origin.batches]
+    with ReportWriter(path, reports.survey, sources=known) as writer:
         writer.write(reports)
     # Remembered, so that a second copy, or a tally made later, is known to be the same people.
     for batch in reports.by_question.values():

@@ -7,10 +7,11 @@ from typing import Any
 from deniable.device.errors import UnknownKeyError, suggestion
 from deniable.estimation.base import BaseEstimate, Basis, entry_of
 from deniable.render import formats
-from deniable.render.display import MOST_PRINTED, MOST_ROWS
+from deniable.render.display import MOST_PRINTED, MOST_ROWS, remarks_of
 from deniable.render.epsilon import epsilon_meaning
 from deniable.render.frames import frame_of
-from deniable.render.tables import Displayed, Table
+from deniable.render.tables import Displayed, Table, tables_html
+from deniable.results.groups import Entries, Group
 from deniable.survey.survey import Survey
 
 
@@ -21,14 +22,17 @@ class Finding:
     estimate: BaseEstimate
     notes: Sequence[str] = ()  # Besides the estimate's own.
     by: str | None = None
-    groups: Mapping[str, BaseEstimate] = field(default_factory=dict)
+    groups: Mapping[str, BaseEstimate | Group] = field(default_factory=dict)
     more: Mapping[str, Any] = field(default_factory=dict)  # Further keys of the JSON entry.
+
+    @property
+    def simulated(self) -> bool:
+        return self.estimate.simulated or any(group.simulated for group in self.groups.values())
 
     def entry(self, limit: int | None = None) -> dict[str, Any]:
         entry = entry_of(self.estimate, limit, self.notes)
         if self.groups:
-            groups = {label: entry_of(group, limit) for label, group in self.groups.items()}
-            entry |= {"by": self.by, "groups": groups}
+            entry |= {"by": self.by, "groups": Entries(self.groups, limit)}
         return entry | dict(self.more)
 
 
@@ -48,29 +52,42 @@ class Results(Displayed):
         return document_of(self)
 
     def to_pandas(self) -> Any:
-        """A DataFrame with the rows and columns of the command's CSV."""
-        return frame_of(self.as_rows())
+        """A DataFrame with the rows and columns of the command's CSV, and `attrs["notes"]`."""
+        frame, document = frame_of(self.as_rows()), lazy_document(self)
+        notes = formats.results_notes(document, remarks_of)
+        frame = frame[formats.columns_of([dict.fromkeys(frame)])]
+        frame.attrs["notes"] = [*formats.results_warnings(document), *notes]
+        return frame
 
     def to_html(self) -> str:
         """A whole web page for lay readers, which needs no script and no network."""
         from deniable.render.page import results_page
 
-        document, survey = document_of(self, MOST_ROWS), self._survey
+        document, survey = lazy_document(self, MOST_ROWS), self._survey
+        whole = {name: Entries(found.groups, None) for name, found in self._findings.items()}
         if survey is None:
-            return results_page(document)
+            return results_page(document, whole=whole)
         protected = any(question.protect for question in survey.questions.values())
         return results_page(
             document,
+            whole=whole,
             title=survey.title,
             texts={name: question.text for name, question in survey.questions.items()},
             privacy=epsilon_meaning(survey.epsilon) if protected else "",
         )
 
     def as_rows(self) -> list[dict[str, Any]]:
-        return list(formats.results_rows(document_of(self)))
+        return list(formats.results_rows(lazy_document(self)))
 
     def as_tables(self) -> Sequence[Table]:
-        return list(formats.results_tables(document_of(self, MOST_PRINTED)))
+        return list(formats.results_tables(lazy_document(self, MOST_PRINTED)))
+
+    def __repr__(self) -> str:
+        tables = formats.results_tables(lazy_document(self, MOST_PRINTED))
+        return "\n\n".join(table.text() for table in tables)
+
+    def _repr_html_(self) -> str:
+        return tables_html(formats.notebook_tables(lazy_document(self, MOST_PRINTED)))
 
     def __getitem__(self, question: str) -> Any:
         if question not in self._findings:
@@ -88,15 +105,19 @@ class Results(Displayed):
 
 def document_of(results: Results, limit: int | None = None) -> dict[str, Any]:
     """The one JSON shape of the commands and the collector, with up to `limit` rows an entry."""
+    document = lazy_document(results, limit)
+    for entry in document["questions"].values():
+        if "groups" in entry:
+            entry["groups"] = dict(entry["groups"])
+    return document
+
+
+def lazy_document(results: Results, limit: int | None = None) -> dict[str, Any]:
+    """The same, but each group's entry is made when it is read."""
     findings = results._findings
-    estimates = [
-        estimate
-        for found in findings.values()
-        for estimate in (found.estimate, *found.groups.values())
-    ]
-    first = estimates[0] if estimates else Basis
+    first = next((found.estimate for found in findings.values()), Basis)
     document: dict[str, Any] = {
-        "simulated": any(estimate.simulated for estimate in estimates),
+        "simulated": any(found.simulated for found in findings.values()),
         "confidence": first.confidence,
         "interval": first.interval,
         "questions": {name: finding.entry(limit) for name, finding in findings.items()},

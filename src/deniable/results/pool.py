@@ -1,5 +1,6 @@
 """Pooling stored reports: each person counts once, and only like is added to like."""
 
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -15,10 +16,12 @@ from deniable.device.canonical import difference
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError, MismatchError, listing, naming
 from deniable.mechanisms.base import Mechanism
+from deniable.mechanisms.reports import identify
 from deniable.mechanisms.tally import Tally, empty_tally, with_origin
 from deniable.reports.header import ROUND
 from deniable.reports.reader import ReportFile, SeveralRounds
 from deniable.reports.writer import UNNAMED_QUESTION
+from deniable.results.sums import Sum
 from deniable.results.tallying import Job, Tallies, grouping_column, run_jobs
 from deniable.survey.responses import SurveyReports
 from deniable.survey.survey import Survey
@@ -36,7 +39,7 @@ class Totals:
     survey: Survey | None
     overall: Mapping[str, Tally]  # In the survey's order. With groups of rounds, the latest.
     by: str | None = None
-    groups: Mapping[str, Mapping[str, Tally]] = field(default_factory=dict)  # By question.
+    groups: Mapping[str, Mapping[str, Sum]] = field(default_factory=dict)  # By question.
     round: str | None = None  # That of `overall`.
     notes: tuple[str, ...] = ()  # About the groups, for each question that has them.
 
@@ -73,6 +76,8 @@ class Pool:
     def add_reports(self, reports: SurveyReports) -> None:
         """Add submissions that are already in memory."""
         place = repr(reports)
+        for batch in reports.by_question.values():
+            identify(batch)
         self.add_survey(place, reports.survey)
         kept, column = list(reports.kept), None
         named = [next(iter(reports.by_question.values())).origin.round]
@@ -102,7 +107,8 @@ class Pool:
         """Add sums from an input whose survey and round have been checked."""
         for name, tally in tallies.items():
             if tally.n:
-                self._claim(place, tally.origin.sources, [name], [tally.origin.round])
+                origin = tally.origin
+                self._claim(place, origin.sources | origin.batches, [name], [origin.round])
                 self._tallies.add(name, tally)
 
     def add_submissions(
@@ -113,9 +119,8 @@ class Pool:
         with naming(place):
             for batch in batches:
                 counted.count(batch, rounds, round=self._round, by=by)
-        origins = {(key.question, tally.origin) for key, tally in counted.by_key.items()}
-        for name, origin in origins:
-            self._claim(place, origin.sources, [name], [origin.round])
+        for (name, round), origin in counted.origins.items():
+            self._claim(place, origin.sources | origin.batches, [name], [round])
         self._tallies.update(counted)
 
     def wanted_rounds(self, place: object, rounds: Sequence[str]) -> Sequence[str | None]:
@@ -156,19 +161,18 @@ class Pool:
             self._add_loose(path, tally)
         round = self._shown_round()
         self._tallies.update(run(self._jobs, progress))
-        overall: dict[str, list[Tally]] = {name: [] for name in self._questions}
-        groups: dict[str, dict[str, Tally]] = {}
-        for key, tally in self._tallies.by_key.items():
+        sums = {name: empty_tally(known[0], name) for name, known in self._questions.items()}
+        for (name, own_round), origin in self._tallies.origins.items():
+            if own_round in (None, round):
+                sums[name] = with_origin(sums[name], sums[name].origin.merged(origin))
+        groups: dict[str, dict[str, Sum]] = {}
+        for key, total in self._tallies.by_key.items():
             if key.round in (None, round):
-                overall[key.question].append(tally)
+                sums[key.question] += total.tally()
             label = key.round if self._by_round else key.group
             if label is not None and (self._by_round or fold(key.question) != fold(self._by or "")):
                 found = groups.setdefault(key.question, {})
-                found[label] = found[label] + tally if label in found else tally
-        sums = {
-            name: sum(overall[name], empty_tally(mechanism, name))
-            for name, (mechanism, _) in self._questions.items()
-        }
+                found[label] = found[label] + total if label in found else total
         by = ROUND if self._by_round else self._by
         labels, notes = self._labels(by or "", set().union(*groups.values()))
         ordered = {
@@ -187,8 +191,8 @@ class Pool:
         if len(rounds) > 1 and not self._by_round:
             raise MismatchError(
                 f"These reports come from different rounds ({listing(rounds)}), which share noise, "
-                f"so they do not add. Pick one with --round {rounds[-1]}, or see each with "
-                "--by round."
+                f"so they do not add. Pick one with --round {shlex.quote(rounds[-1])}, or see "
+                "each with --by round."
             )
         return rounds[-1] if rounds else None
 

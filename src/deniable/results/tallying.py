@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from deniable.bulk.columns import as_column, find_column
 from deniable.bulk.groups import check_group_count, group_label, group_text
 from deniable.device.errors import InvalidValueError, UnknownKeyError, naming
-from deniable.mechanisms.tally import Tally, trusted_tally
+from deniable.mechanisms.reports import Origin
+from deniable.mechanisms.tally import Tally
 from deniable.reports.reader import ReportFile
+from deniable.results.sums import Sum
 from deniable.survey.responses import SurveyReports
 from deniable.survey.survey import Survey
 from deniable.system.progress import Progress
@@ -26,26 +28,36 @@ class Key(NamedTuple):
 
 @dataclass
 class Tallies:
-    """A tally for each key. The size does not grow with the number of reports."""
+    """A sum for each key. Their size hardly grows with the number of reports."""
 
-    by_key: dict[Key, Tally] = field(default_factory=dict)
+    by_key: dict[Key, Sum] = field(default_factory=dict)
+    origins: dict[tuple[str, str | None], Origin] = field(default_factory=dict)  # Of all groups.
     groups: set[str] = field(default_factory=set)
 
-    def add(self, question: str, tally: Tally, group: str | None = None) -> None:
-        key = Key(question, tally.origin.round, group)
-        self.by_key[key] = self.by_key[key] + tally if key in self.by_key else tally
-        if group is not None:
-            self.groups.add(group)
-            check_group_count(len(self.groups))
+    def add(self, question: str, tally: Tally) -> None:
+        self._add(Key(question, tally.origin.round, None), Sum.of_tally(tally))
+        self._add_origin(question, tally.origin)
 
     def update(self, other: "Tallies") -> None:
-        for key, tally in other.by_key.items():
-            self.add(key.question, tally, key.group)
+        for key, total in other.by_key.items():
+            self._add(key, total)
+        for (question, _), origin in other.origins.items():
+            self._add_origin(question, origin)
 
     def __add__(self, other: "Tallies") -> "Tallies":
-        total = Tallies(dict(self.by_key), set(self.groups))
+        total = Tallies(dict(self.by_key), dict(self.origins), set(self.groups))
         total.update(other)
         return total
+
+    def _add(self, key: Key, total: Sum) -> None:
+        self.by_key[key] = self.by_key[key] + total if key in self.by_key else total
+        if key.group is not None:
+            self.groups.add(key.group)
+            check_group_count(len(self.groups))
+
+    def _add_origin(self, question: str, origin: Origin) -> None:
+        key = question, origin.round
+        self.origins[key] = self.origins.get(key, origin).merged(origin)
 
     def count(
         self,
@@ -62,16 +74,16 @@ class Tallies:
             names, places = as_column(rounds).dictionary()
             codes = places.astype(np.int64) * len(labels) + (0 if codes is None else codes)
         for question, reports in batch.by_question.items():
-            mechanism = reports.mechanism
             own = codes if codes is None or batch.drawn is None else codes[batch.holds(question)]
+            counted = set()
             for code, rows in _split(reports.data, own):
                 name = names[code // len(labels)] or reports.origin.round
                 if round in (None, name):
-                    origin = replace(reports.origin, round=name)
-                    tally = trusted_tally(
-                        mechanism, len(rows), mechanism.kernel.count(rows), origin
-                    )
-                    self.add(question, tally, labels[code % len(labels)])
+                    total = Sum.of_rows(reports.mechanism, rows, reports.simulated)
+                    self._add(Key(question, name, labels[code % len(labels)]), total)
+                    counted.add(name)
+            for name in counted:
+                self._add_origin(question, replace(reports.origin, round=name))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,10 @@ from deniable.mechanisms.reports import Reports
 from deniable.mechanisms.tally import Tally
 from deniable.render.catalogue import say
 from deniable.results.estimator import Estimator, rules_of
+from deniable.results.groups import Group
 from deniable.results.model import Finding, Results
 from deniable.results.pool import Pool, Totals
+from deniable.stored.keywords import naming_keywords
 from deniable.stored.sources import Source, add_to_pool
 from deniable.survey.responses import SurveyReports
 from deniable.system.encodings import unicode_text
@@ -48,12 +51,13 @@ def estimate(
         raise InvalidValueError(f'by must be the name of one column, as in by="sex"; got {by!r}.')
     if not isinstance(html, str | os.PathLike | None):
         raise InvalidValueError('html must be a path, such as "results.html". Or use to_html().')
-    if isinstance(candidates, Iterator):
-        candidates = list(candidates)  # Each question and group goes through them.
+    # A group goes through them whenever it is shown.
+    candidates = list(candidates) if isinstance(candidates, Iterator) else copy(candidates)
     pool = Pool(survey_id=survey_id, round=None if round is None else str(round), by=by)
-    estimator = Estimator(confidence, interval, consistent, top, candidates)
     note = partial(warnings.warn, stacklevel=4)
-    return estimate_sources(sources, pool, estimator, html, scheduler, note)
+    with naming_keywords():
+        estimator = Estimator(confidence, interval, consistent, top, candidates)
+        return estimate_sources(sources, pool, estimator, html, scheduler, note)
 
 
 def estimate_sources(
@@ -105,9 +109,10 @@ def _results(totals: Totals, estimator: Estimator, note: Callable[[str], None]) 
             continue
         question = questions.get(name)
         parts = totals.groups.get(name, {})
-        groups = {label: estimator.estimate(part, question) for label, part in parts.items()}
+        estimate = partial(estimator.estimate, question=question)
+        groups = {label: Group(part, estimate) for label, part in parts.items()}
         notes = [*of_round, *(totals.notes if groups else ())]
-        findings[name] = Finding(estimator.estimate(tally, question), notes, totals.by, groups)
+        findings[name] = Finding(estimate(tally), notes, totals.by, groups)
     return Results(findings, totals.survey, totals.round)
 
 

@@ -25,7 +25,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TextColumn("{task.fields[rows]:,} rows"),
+        progress.TextColumn("rows: {task.fields[rows]:,}"),
         progress.TimeRemainingColumn(),
         console=Console(stderr=True, soft_wrap=True),
         transient=True,

@@ -17,7 +17,7 @@ from deniable.bulk.kernels.base import Kernel
 from deniable.bulk.kernels.local_hashing import LocalHashingKernel, inverses
 from deniable.bulk.randomness import RandomSource
 from deniable.bulk.sampling import uniform
-from deniable.device.errors import InvalidValueError
+from deniable.device.errors import InvalidValueError, counted
 from deniable.device.laws.strings import (
     FNV_PRIME,
     FNV_START,
@@ -84,8 +84,8 @@ class StringsKernel(Kernel[Strings]):
         reports, spare = np.divmod(table.sum(axis=1), size)
         if spare.any() or sum(reports.tolist()) != n or (table.max(axis=1) > reports).any():
             raise InvalidValueError(
-                f"These counts are not those of n = {n:,} reports, each of which supports {size} "
-                "cells of one row. Make the tally with aggregate."
+                f"These counts are not those of n = {counted(n, 'report')}, each of which supports "
+                f"{counted(size, 'cell')} of one row. Make the tally with aggregate."
             )
 
     def decode(self, data: Rows) -> NDArray[Any]:

@@ -7,7 +7,7 @@ const TREND_LINES = 5;
 const TREND = { height: 230, left: 46, right: 14, top: 10, bottom: 28 };
 
 /** Whether the reports leave open that no one is in this category. */
-const nearZero = (row) => row.low <= 0;
+const nearZero = (row, noisy) => noisy && row.low <= 0;
 
 const fixed = (digits) => ({ minimumFractionDigits: digits, maximumFractionDigits: digits });
 const signed = (text) => text.replace(/^-(?=[0.,%]*$)/, "").replace("-", "−");
@@ -25,19 +25,19 @@ const axisLabel = (value) => number(value, { style: "percent", maximumSignifican
 const along = (value, end) => `${100 * Math.min(Math.max(value / end, 0), 1)}%`;
 
 /** A table with a bar and an interval for each row. The figures are text; the bars repeat them. */
-export function intervalTable(rows, heading) {
+export function intervalTable(rows, heading, noisy) {
   const end = axisEnd(Math.max(...rows.map((row) => row.high)));
   const widest = Math.max(...rows.map((row) => row.high - row.low));
   const digits = widest >= 0.01 ? 1 : widest >= 0.001 ? 2 : 3;
   const bounds = ({ low, high }) => [low, high].map((bound) => share(bound, high - low < 0.001 ? 3 : digits));
   const line = (row) =>
     html(
-      nearZero(row) ? "tr.near-zero" : "tr",
+      nearZero(row, noisy) ? "tr.near-zero" : "tr",
       html(
         "th",
         { scope: "row" },
         html("bdi", labelText(row.category)),
-        nearZero(row) && html("small", say("results.near_zero")),
+        nearZero(row, noisy) && html("small", say("results.near_zero")),
       ),
       html(
         "td.plot",

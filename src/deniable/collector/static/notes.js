@@ -4,7 +4,7 @@
 import { figuresIn, say } from "./language.js";
 import { html, notice } from "./page.js";
 
-const WARNINGS = ["results.all_noise"];
+const WARNINGS = ["results.misfit", "results.misfit_or_blanks", "results.all_noise"];
 const REMARKS = [
   "results.simulated",
   "results.omitted",
@@ -19,6 +19,9 @@ const REMARKS = [
   "results.missing_as",
   "results.of_type.multi",
 ];
+
+/** Warnings go above the figures. */
+export const isWarning = (english) => WARNINGS.some((key) => figuresIn(english, key));
 
 export function noteLine(english) {
   const key = [...WARNINGS, ...REMARKS].find((known) => figuresIn(english, known));

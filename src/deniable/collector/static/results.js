@@ -3,7 +3,7 @@
 import { intervalTable, rangeText, trendChart } from "./charts.js";
 import { epsilonText } from "./epsilon.js";
 import { number, say, sayCount } from "./language.js";
-import { noteLine } from "./notes.js";
+import { isWarning, noteLine } from "./notes.js";
 import { html } from "./page.js";
 
 const CARD_PADDING = 52;
@@ -50,18 +50,21 @@ function estimates(entry, confidence) {
   const decimals = mean && Math.min(Math.max(1 - Math.floor(Math.log10(mean.high - mean.low)), 0), 12);
   const amount = (value) => number(value, { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   const heading = say("results.interval", { confidence: percent(confidence) });
+  const noisy = entry.mechanism !== "unprotected";
   const levels = Object.entries(quantiles).map(([level, value]) => [
     Number(level) === 0.5 ? say("curator.median") : say("curator.percentile", { level: percent(level) }),
     [amount(value), " ", html("small.muted", `(${rangeText(...entry.quantile_intervals[level].map(amount))})`)],
   ]);
+  const notes = entry.notes ?? [];
   return [
+    notes.filter(isWarning).map(noteLine),
     mean &&
       figures("dl.figures", [
         [say("curator.mean"), amount(mean.value)],
         [heading, rangeText(amount(mean.low), amount(mean.high))],
       ]),
     levels.length && figures("dl.figures.lesser", levels),
-    rows.length ? intervalTable(rows, heading) : !mean && html("p.muted", say("curator.nothing_found")),
-    entry.notes?.map(noteLine),
+    rows.length ? intervalTable(rows, heading, noisy) : !mean && html("p.muted", say("curator.nothing_found")),
+    notes.filter((note) => !isWarning(note)).map(noteLine),
   ];
 }

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import Any, Self
 
 from .. import cells
-from ..errors import AnswerError, InvalidValueError
+from ..errors import AnswerError, InvalidValueError, counted
 from ..exact import whole_number
 
 MOST_BYTES = 256
 _MOST_CHARACTERS = 1 << 16
 _LONGEST_LABEL = 200
+TOO_LONG_FIX = "Raise max_length, or set truncate to true to keep its beginning."
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,8 @@ class Texts:
             if not self.truncate:
                 raise AnswerError(
                     0,
-                    f"is longer than max_length = {self.max_length} bytes of UTF-8",
-                    "Raise max_length, or set truncate to true to keep its beginning.",
+                    f"is longer than max_length = {counted(self.max_length, 'byte')} of UTF-8",
+                    TOO_LONG_FIX,
                 )
             text = encoded[: self.max_length].decode(errors="ignore")
             encoded = b"" if text == self.missing else text.encode()

@@ -1,0 +1,90 @@
+"""Many groups or rounds at a glance: a line for each, with the question's leading figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from deniable.render.catalogue import say
+from deniable.render.display import Json, number_format, share_format, warnings_of
+from deniable.render.labels import shown_labels
+
+_MOST_COLUMNS = 3
+
+
+class Figure(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+@dataclass
+class Column:
+    """One share, or the mean, in every group. `None` where a group does not list that text."""
+
+    name: str
+    is_share: bool
+    figures: list[Figure | None] = field(default_factory=list)
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """A scale that holds every range. That of shares starts at zero."""
+        known = list(filter(None, self.figures)) or [Figure(0, 0, 1)]
+        low = 0 if self.is_share else min(figure.low for figure in known)
+        return low, max(figure.high for figure in known)
+
+    @cached_property
+    def digits(self) -> str:
+        """The format of its figures."""
+        ranges = [figure._asdict() for figure in self.figures if figure] or [{"low": 0, "high": 1}]
+        if self.is_share:
+            return share_format(ranges)
+        return number_format(min(ranges, key=lambda ends: ends["high"] - ends["low"]))
+
+    def place(self, value: float) -> float:
+        """From 0 to 100 along the span."""
+        low, high = self.span
+        return 100 * min(max((value - low) / (high - low), 0), 1) if high > low else 50
+
+
+@dataclass
+class Overview:
+    labels: Sequence[str]
+    columns: Sequence[Column]
+    sizes: list[int] = field(default_factory=list)
+    warnings: dict[str, str] = field(default_factory=dict)  # By label.
+    noisy: int = 0  # How many groups may show only noise.
+
+
+def overview(total: Json, groups: Mapping[str, Json]) -> Overview:
+    """The total chooses the figures, so that a group's own luck does not. It reads groups once."""
+    categories = _leading(total)
+    columns = [Column(name, True) for name in shown_labels(categories)]
+    if "mean" in total:
+        columns = [Column(say("page.average"), False)]
+    found = Overview(shown_labels(groups), columns)
+    for label, entry in zip(found.labels, groups.values(), strict=True):
+        for column, figure in zip(columns, _figures(entry, categories), strict=True):
+            column.figures.append(figure)
+        found.sizes.append(entry["n"])
+        found.noisy += say("results.all_noise") in entry.get("notes", ())
+        if warnings := warnings_of(entry):
+            found.warnings[label] = warnings[0]
+    return found
+
+
+def _leading(total: Json) -> list[object]:
+    if total["type"] == "yes-no":  # The share of no is the rest.
+        return [True]
+    rows = sorted(total["estimates"], key=lambda row: -row["share"])
+    return [row["category"] for row in rows[:_MOST_COLUMNS]]
+
+
+def _figures(entry: Json, categories: Sequence[object]) -> list[Figure | None]:
+    if mean := entry.get("mean"):
+        return [Figure(mean["value"], mean["low"], mean["high"])]
+    rows = {row["category"]: row for row in entry["estimates"]}
+    return [
+        Figure(row["share"], row["low"], row["high"]) if row else None
+        for row in map(rows.get, categories)
+    ]
