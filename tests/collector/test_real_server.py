@@ -9,9 +9,10 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import httpx
@@ -150,6 +151,12 @@ def test_a_full_disk_gives_503_and_collection_resumes_when_there_is_room(tmp_pat
         pytest.skip("This system does not let a process mount a private file system")
     survey, acknowledged = load(tmp_path, toml()), []
     with running(tmp_path, toml(), database=disk / "deniable.db", launcher=launcher) as server:
+        filler = Path(f"/proc/{server.process.pid}/root{disk}/y")
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(2 << 20))
+        assert refusal(server.public.get("/healthz")) == UNAVAILABLE  # Before any report fails.
+        filler.unlink()
+        assert server.public.get("/healthz").status_code == 200
         for _ in range(200):
             response = upload(server.public, survey, batch := submissions(survey, 1000))
             if response.status_code != 200:
@@ -160,10 +167,36 @@ def test_a_full_disk_gives_503_and_collection_resumes_when_there_is_room(tmp_pat
         assert "disk is full" in server.err
         results = "/v1/surveys/work/results"
         assert server.curator.get(results).json()["respondents"] == 1000 * len(acknowledged) > 0
+        assert refusal(server.public.get("/healthz")) == UNAVAILABLE
         os.unlink(f"/proc/{server.process.pid}/root{disk}/x")
+        wait_until(lambda: server.public.get("/healthz").status_code == 200)  # With no report.
         assert upload(server.public, survey, batch).json()["accepted"] == 1000
         assert upload(server.public, survey, acknowledged[-1]).json()["accepted"] == 0
         assert server.curator.get(results).json()["respondents"] == 1000 * len(acknowledged) + 1000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It sets another process's limits")
+def test_health_follows_a_limit_that_free_space_does_not_show(tmp_path):
+    survey = load(tmp_path, toml())
+    with running(tmp_path, toml()) as server:
+        process = psutil.Process(server.process.pid)
+        usual = process.rlimit(psutil.RLIMIT_FSIZE)
+        process.rlimit(psutil.RLIMIT_FSIZE, (100_000, usual[1]))
+        assert refusal(upload(server.public, survey, submissions(survey, 5000))) == UNAVAILABLE
+        assert refusal(server.public.get("/healthz")) == UNAVAILABLE
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+        wait_until(lambda: server.public.get("/healthz").status_code == 200)
+    with closing(sqlite3.connect(server.database)) as connection:
+        assert not connection.execute("SELECT * FROM sqlite_master WHERE name = 'room'").fetchall()
+
+
+def test_more_connections_than_the_soft_limit_on_files_are_served(tmp_path):
+    launcher = ["sh", "-c", 'ulimit -Sn 64 && exec "$@"', "sh"]
+    with running(tmp_path, toml(), launcher=launcher) as server, ExitStack() as stack:
+        for _ in range(100):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 30))
+        with httpx.Client(trust_env=False, timeout=30) as latecomer:
+            assert latecomer.get(f"{server.url}/healthz").status_code == 200
 
 
 @pytest.mark.parametrize("lost", ["deniable.db", "deniable.db-wal"])

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import segno
@@ -17,7 +18,7 @@ from collector.samples import QUESTIONS, load, toml
 from sqlalchemy import insert, select
 
 import deniable as dn
-from deniable.collector import schema, workers
+from deniable.collector import addresses, schema, workers
 from deniable.collector.credentials import hashed
 from deniable.collector.database import read_submissions, read_tallies
 from deniable.collector.engines import open_database
@@ -110,6 +111,22 @@ def test_each_failure_to_start_names_its_cause(serve, monkeypatch):
         assert f'pip install ".[{extra}]"' in serve(*options).err
     assert Path("theirs.db").read_bytes() == theirs
     assert not Path("deniable.db").exists()
+
+
+def test_several_workers_are_refused_on_windows(monkeypatch):
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform="win32"))
+    workers.check_workers(1)
+    with pytest.raises(dn.DeniableError, match="Leave out --workers"):
+        workers.check_workers(2)
+
+
+def test_replies_are_not_held_back_whatever_the_event_loop():
+    with (
+        addresses.listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 @either_database

@@ -22,7 +22,6 @@ from reports.samples import (
 
 import deniable as dn
 from deniable.reports import writer as report_file
-from deniable.stored import sources
 
 
 @pytest.fixture
@@ -266,10 +265,3 @@ def test_text_is_found_or_counted(estimate):
     expected = {"milk": 0.1, "café": 0.3, "soda": 0}
     assert shares("--candidates", "list.txt") == pytest.approx(expected, abs=0.05)
     assert_refused(estimate("r", "--top", 1, "--candidates", "list.txt"), "Use one")
-
-
-@pytest.mark.parametrize(
-    "url", ["postgresql://me:se@cr?et@db:5/x", "postgresql://db:5/x?password=secret"]
-)
-def test_a_database_is_named_without_its_password(url):
-    assert sources._without_secrets(url) == "postgresql://db:5/x"

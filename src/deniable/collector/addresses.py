@@ -13,7 +13,11 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+        # Connections inherit this. Without it or uvloop, a reply's body waits some 40 ms for the
+        # acknowledgement of its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, TypeError) as error:
         number = getattr(error, "errno", None)
     if number == errno.EADDRINUSE:

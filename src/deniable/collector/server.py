@@ -42,8 +42,9 @@ def serve(
     """
     for module in ("fastapi", "uvicorn", "alembic", "segno"):
         require(module, "server")
-    from deniable.collector.workers import run
+    from deniable.collector.workers import check_workers, run
 
+    check_workers(workers)
     surveys = _load_surveys(paths, min_respondents)
     with addresses.listen(host, port) as listener:
         url = public_url or addresses.own_url(listener)
@@ -130,7 +131,7 @@ def _announcement(service: Service, survey_id: str, token: str | None, terminal:
     stored = service.surveys[survey_id]
     survey, link = stored.survey, service.link(survey_id)
     heading = say(
-        "serve.one_question" if len(survey.questions) == 1 else "serve.questions",
+        "serve.questions",
         title=printable(survey.title or survey.id),
         count=str(len(survey.questions)),
         epsilon=epsilon_text(survey.epsilon),

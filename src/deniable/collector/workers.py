@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -16,8 +17,10 @@ from starlette.types import ASGIApp
 from deniable.collector.app import create_app
 from deniable.collector.errors import log
 from deniable.collector.service import Service
+from deniable.device.errors import InvalidValueError
 
 _GRACE_SECONDS = 10
+_MOST_FILES = 1 << 20
 
 
 def http_server(app: ASGIApp) -> uvicorn.Server:
@@ -39,13 +42,39 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
+def check_workers(workers: int) -> None:
+    # There, a listening socket can belong to the event loop of one process only.
+    if workers > 1 and sys.platform == "win32":
+        raise InvalidValueError(
+            f"On Windows the collector runs as one process; got --workers {workers}. "
+            "Leave out --workers, or run it under WSL."
+        )
+
+
 def run(service: Service, listener: socket.socket, workers: int) -> None:
     """Serve until interrupted. Requests in progress are finished first."""
+    _allow_more_files()
     with suppress(KeyboardInterrupt):
         if workers == 1:
             http_server(create_app(service)).run([listener])
         else:
             _supervise(service, listener, workers)
+
+
+def _allow_more_files() -> None:
+    """Each connection is an open file, and the usual soft limit is 256 or 1,024."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+    while 0 <= soft < wanted:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+            return
+        except (ValueError, OSError):  # macOS allows less than its hard limit says.
+            wanted //= 2
 
 
 def _supervise(service: Service, listener: socket.socket, workers: int) -> None:

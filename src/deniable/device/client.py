@@ -200,7 +200,7 @@ class Client:
         )
 
 
-def _question_ids(allowed: object) -> frozenset[str]:
+def _question_ids(allowed: Any) -> frozenset[str]:
     names = (
         [allowed] if isinstance(allowed, str) or not isinstance(allowed, Iterable) else [*allowed]
     )

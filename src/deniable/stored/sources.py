@@ -1,7 +1,6 @@
 """Reading reports from wherever they are stored: files, folders and collectors' databases."""
 
 import os
-import re
 from typing import Literal, TypeAlias
 
 from deniable.device.errors import InvalidValueError
@@ -12,12 +11,11 @@ from deniable.results.pool import Pool, require_survey
 from deniable.survey.loading import PARQUET_MAGIC, SQLITE_MAGIC, report_file_header
 from deniable.survey.responses import SurveyReports
 from deniable.system import storage
+from deniable.system.connection_strings import is_connection_string, split_url, without_secrets
 from deniable.system.encodings import is_json_object
 from deniable.system.storage import PathLike
 
 Source: TypeAlias = PathLike | SurveyReports | Reports | Tally
-
-_URL = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
 
 
 def read_reports(
@@ -47,7 +45,7 @@ def read_reports(
 
 def holds_reports(location: str) -> bool:
     """Whether this is a report file or a database, and so not a table of answers."""
-    if "://" in location:
+    if is_connection_string(location):
         return True
     try:
         return os.path.isfile(location) and (
@@ -76,7 +74,7 @@ def add_to_pool(pool: Pool, source: Source) -> None:
 def _add_database(pool: Pool, location: str) -> None:
     from deniable.collector import database
 
-    place = _without_secrets(location)
+    place = without_secrets(location)
     rounds = database.list_rounds(location, pool.survey_id)
     for round in pool.wanted_rounds(place, rounds):
         survey, tallies = database.read_tallies(location, pool.survey_id, round)
@@ -89,11 +87,12 @@ def _add_database(pool: Pool, location: str) -> None:
 
 def _kind(location: PathLike) -> Literal["reports", "tally", "database"]:
     """Told by content, because names are arbitrary."""
-    if url := _URL.match(os.fspath(location)):
-        if url[1].lower().startswith(("postgres", "sqlite")):
+    if is_connection_string(os.fspath(location)):
+        url = split_url(os.fspath(location))
+        if url is None or url.scheme.lower().startswith(("postgres", "sqlite")):
             return "database"
         raise InvalidValueError(
-            f"Reports are not read from {url[1]}:// addresses. Give a file, a folder or a "
+            f"Reports are not read from {url.scheme}:// addresses. Give a file, a folder or a "
             "postgresql:// URL; a collector's export is a report file."
         )
     if os.path.exists(location) and not os.path.isfile(location):
@@ -110,10 +109,3 @@ def _kind(location: PathLike) -> Literal["reports", "tally", "database"]:
         "file or a collector's database. Turn true answers into reports with `deniable randomize`; "
         "for answers that were randomized elsewhere, use `deniable analyze`."
     )
-
-
-def _without_secrets(location: str) -> str:
-    """A database's name for messages. A URL may hold a password before its host, or in a query."""
-    if url := _URL.match(location):
-        return url[0] + location[url.end() :].rpartition("@")[2].partition("?")[0]
-    return location
