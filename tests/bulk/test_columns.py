@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,9 @@ def test_an_array_is_not_taken_for_a_scalar():
 
 
 def test_cells_need_only_the_standard_library():
-    subprocess.run([sys.executable, "-I", "-S", cells.__file__], check=True)
+    folder = str(Path(cells.__file__).parents[1])
+    code = f"import sys; sys.path.append({folder!r}); import device.cells"
+    subprocess.run([sys.executable, "-I", "-S", "-c", code], check=True)
 
 
 @pytest.mark.parametrize(

@@ -73,8 +73,8 @@ def test_text_that_is_no_number(text):
     assert cells.parse_number(text) is None
 
 
-def test_a_number_with_two_readings_names_the_flag():
-    assert "--decimal" in cells.parse_number("1,234").fix
+def test_a_number_with_two_readings_is_unclear():
+    assert cells.parse_number("1,234") is cells.TWO_NUMBERS
 
 
 @given(number=st.decimals(-(10**9), 10**9, places=3), marks=st.sampled_from([",.", ".,", " ,"]))

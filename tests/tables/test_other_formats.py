@@ -189,9 +189,8 @@ def test_value_labels_are_applied(coded):
     assert read(coded, "age").cells == [20.5, 30, 40, 50]
 
 
-def test_codes_are_read_when_asked_for_or_declared(coded):
+def test_codes_are_read_when_asked_for(coded):
     assert read(coded, no_labels=True).cells == [1, 2, None, 3]
-    assert read(coded, labels=["1", "2", "3"]).cells == [1, 2, None, 3]
 
 
 def test_spss_missing_codes_are_missing(tmp_path):

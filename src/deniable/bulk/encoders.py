@@ -20,7 +20,7 @@ from deniable.bulk.bits import Rows
 from deniable.bulk.columns import Column, Frame, as_column, is_table, single_answer, whole_array
 from deniable.device.domains.categories import Categories
 from deniable.device.domains.numbers import Range
-from deniable.device.domains.texts import Texts
+from deniable.device.domains.texts import Texts, in_nfc
 from deniable.device.domains.ticks import Ticks, is_collection
 from deniable.device.errors import AnswerError, InvalidValueError, listing
 from deniable.device.laws.base import Domain
@@ -52,6 +52,10 @@ class Encoder(ABC, Generic[D]):
     @abstractmethod
     def encode(self, answers: Column) -> NDArray[Any]:
         """What a kernel takes: an entry or a row for each answer. A bad one raises."""
+
+    def trimmed(self, answers: Column) -> NDArray[np.bool_] | None:
+        """Which of these valid answers `encode` cuts down to fit, if it ever does that."""
+        return None
 
     def prepare(self, answers: Any) -> NDArray[Any]:
         return self.encode(self.column(answers))
@@ -118,7 +122,7 @@ class CategoryEncoder(Encoder[Categories]):
         if is_table(values):
             names = Frame(values).names
             figures = [np.asarray(values[name]) for name in names]
-        elif type(values).__module__.startswith("pandas"):
+        elif type(values).__module__.startswith("pandas") and hasattr(values, "keys"):
             names, figures = list(values.keys()), [figure for _, figure in values.items()]
         else:
             return values
@@ -206,11 +210,11 @@ class TicksEncoder(Encoder[Ticks]):
         return column
 
     def interpret(self, cells: Column) -> Column:
-        return cells if _is_grid(cells) else super().interpret(_distinct(cells))
+        return cells if is_grid(cells) else super().interpret(_distinct(cells))
 
     def encode(self, answers: Column) -> Rows:
         k = len(self.domain.options)
-        if _is_grid(answers):
+        if is_grid(answers):
             return _packed_grid(np.asarray(answers.values), k)
         codes, indices = self.codes(_distinct(answers), 0)
         width = (k + 7) // 8
@@ -234,7 +238,7 @@ def _distinct(column: Column) -> Column:
     return replace(column, values=values, indices=places[indices])
 
 
-def _is_grid(column: Column) -> bool:
+def is_grid(column: Column) -> bool:
     return getattr(column.values, "ndim", 1) == 2
 
 
@@ -277,7 +281,7 @@ class NumberEncoder(Encoder[Range]):
 
     def encode(self, answers: Column) -> NDArray[np.float64]:
         domain = self.domain
-        if answers.indices is not None and not set(map(type, answers.values)) <= _FLOAT_OR_NONE:
+        if not _are_numbers(answers):
             codes, indices = self.codes(answers, math.nan)
             return np.array(codes, np.float64)[indices]
         given = np.asarray(answers.values, np.float64)
@@ -293,9 +297,24 @@ class NumberEncoder(Encoder[Range]):
             values[absent] = domain.code(None)
         return values if answers.indices is None else values[answers.indices]
 
+    def trimmed(self, answers: Column) -> NDArray[np.bool_] | None:
+        if not self.domain.clip:
+            return None
+        unbounded = replace(self.domain, low=-math.inf, high=math.inf)
+        if not _are_numbers(answers):  # Without its bounds, the range would refuse a boolean.
+            answers = answers.map(lambda answer: int(answer) if type(answer) is bool else answer)
+        given = NumberEncoder(unbounded).encode(answers)
+        return (given < self.domain.low) | (given > self.domain.high)
+
     def extremes(self) -> Sequence[Any]:
         low, high, label = self.domain.low, self.domain.high, self.domain.label
         return [low, high, (low + high) / 2, *filter(None, [label])]
+
+
+def _are_numbers(column: Column) -> bool:
+    if column.indices is None:
+        return np.asarray(column.values).dtype.kind != "b"
+    return set(map(type, column.values)) <= _FLOAT_OR_NONE
 
 
 class TextEncoder(Encoder[Texts]):
@@ -306,6 +325,15 @@ class TextEncoder(Encoder[Texts]):
         size = self.domain.max_length
         padded = bits.bytes_to_rows([code.ljust(size, _PAD) for code in codes], size)
         return padded.take(indices, axis=0)
+
+    def trimmed(self, answers: Column) -> NDArray[np.bool_] | None:
+        if not self.domain.truncate:
+            return None
+        values, indices = answers.dictionary()
+        size, missing = self.domain.max_length, self.domain.missing
+        texts = (text if isinstance(text, str) else "" for text in map(in_nfc, values))
+        long = [text != missing and len(text.encode(errors="replace")) > size for text in texts]
+        return np.array(long, bool).take(indices)
 
     def label(self, padded: bytes) -> str:
         """The answer that `encode` turned into these bytes."""

@@ -96,6 +96,8 @@ _READ_FLAGS = (
     _flag("decimal", str, "The decimal mark: a point or a comma.", "MARK"),
     _flag("sheet", str, "The workbook's sheet, by name or number.", "NAME"),
     _flag("no_labels", bool, "Read an SPSS or Stata file's codes, not their labels."),
+    _flag("as_is", bool, "Read a row as one person, a question from one column, cells literally."),
+    _flag("ticks", str, "Ticks are a flag for each option, or joined by spaces.", "flags|spaces"),
 )
 
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from .errors import AnswerError
+from .words import MONTH, NO_ANSWER, RATING, YES_NO
+
 _MISSING = frozenset(
     {"", "?", ".", "-", "--", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "\\n"}
     # A workbook's errors read as empty cells, and these are the same cells saved as text.
@@ -13,12 +16,6 @@ _MISSING = frozenset(
 )
 # What autocorrect and keyboards make of an apostrophe, a quote and a hyphen.
 _TYPOGRAPHY = str.maketrans("‘’“”‐‒–—−", "''\"\"-----")
-_YES_NO = {
-    **dict.fromkeys(["yes", "y", "true", "t", "はい", "ja", "oui", "sí", "si", "sim"], True),
-    **dict.fromkeys(["wahr", "vrai", "verdadero"], True),
-    **dict.fromkeys(["no", "n", "false", "f", "いいえ", "nein", "non", "não"], False),
-    **dict.fromkeys(["falsch", "faux", "falso"], False),
-}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _LONGEST_NUMBER = 400
 _MONEY = re.compile(r"(-?)[$€£¥] ?(.+)|(.+?) ?[$€£¥円]")  # A cell saved with its currency format.
@@ -30,6 +27,17 @@ _GROUPED = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
+_POINT, _WORDS = r"(?P<point>[+-]?\d+([.,]\d+)?)", r"(?P<words>[^\W\d][^\d;|]*?)"
+_WORDED = [
+    re.compile(form)
+    for form in (
+        rf"{_POINT} ?(?P<mark>[-=:.)]|) ?{_WORDS}",
+        rf"{_POINT} ?(?P<mark>[(\[]){_WORDS}[)\]]",
+        rf"(?P<mark>[(\[]){_POINT}[)\]] ?{_WORDS}",
+        rf"{_WORDS} ?(?P<mark>[(\[]){_POINT}[)\]]",
+        rf"{_WORDS}(?P<mark> - | ?[=:] ?| ){_POINT}",
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,10 @@ class Unclear:
 
 # NumPy would turn these into a count of nanoseconds.
 _TIME = Unclear("is a date or a duration", "Convert it to a number or a label of your own.")
+TWO_NUMBERS = Unclear(
+    "has a mark that could be a decimal mark or separate thousands",
+    "Give it as a number, not as text.",
+)
 
 
 def plain(value: Any) -> Any:
@@ -84,7 +96,10 @@ def cell_text(cell: Any) -> str:
     """A cell as text. Spreadsheets hold 7 as 7.0, which reads as "7"."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return str(cell)
+    try:
+        return str(cell)
+    except ValueError:  # Python does not print an integer of thousands of digits.
+        raise AnswerError(0, "is a number too long to read", "Correct it.") from None
 
 
 def is_blank(cell: Any) -> bool:
@@ -110,8 +125,8 @@ def is_missing_marker(cell: Any, *, undeclared: bool = False) -> bool:
 def yes_or_no(text: str) -> bool | None:
     """The meaning of yes, Y, TRUE, 1, 1.0, はい and their opposites."""
     word = fold(text)
-    if word in _YES_NO:
-        return _YES_NO[word]
+    if word in YES_NO:
+        return YES_NO[word]
     return next((bool(n) for mark in ".," if (n := parse_number(word, mark)) in (0, 1)), None)
 
 
@@ -130,11 +145,27 @@ def parse_number(text: str, decimal: str | None = None) -> Decimal | Unclear | N
         word = "".join(part for part in money.groups() if part)
     readings = {_number_with_mark(word, mark) for mark in decimal or ".,"} - {None}
     if len(readings) > 1:
-        return Unclear(
-            "has a mark that could be a decimal mark or separate thousands",
-            "Say which is the decimal mark: --decimal . or --decimal ,",
-        )
+        return TWO_NUMBERS
     return readings.pop() if readings else None
+
+
+def worded_number(text: str) -> tuple[str, str] | None:
+    """The number and the folded words of a scale's point, as in "5 - Strongly agree"."""
+    word = fold(text)
+    if len(word) > _LONGEST_NUMBER:
+        return None
+    match = next(filter(None, (form.fullmatch(word) for form in _WORDED)), None)
+    if match is None or MONTH.fullmatch(match["words"]):  # A spreadsheet turns 1-5 into 5-Jan.
+        return None
+    point, words = match["point"], match["words"]
+    # "5 kg", "under 5" and "5-ish" are not the number 5.
+    loose = not match["mark"].strip() or (word == f"{point}-{words}" and text.islower())
+    return (point, words) if not loose or RATING.search(words) else None
+
+
+def says_no_answer(label: str) -> bool:
+    """Whether the words beside a number, such as "Refused", make it a code and no amount."""
+    return is_missing_marker(label, undeclared=True) or bool(NO_ANSWER.match(fold(label)))
 
 
 def decimal_mark(text: str) -> str | None:

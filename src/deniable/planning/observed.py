@@ -16,6 +16,7 @@ from deniable.device import cells
 from deniable.device.domains.categories import Categories, Label
 from deniable.device.errors import InvalidValueError, listing
 from deniable.render.catalogue import say
+from deniable.survey.cell_readers import YesNoReader
 
 MISSING = "No answer"
 MOST_OBSERVED = 200_000
@@ -74,13 +75,19 @@ class Observed:
 
 
 def _as_yes_no(texts: Counter[str]) -> dict[Label, int]:
+    """Nothing says that it is a yes-no question, so the words must leave no doubt."""
+    words = {cells.fold(text) for text in texts}
+    if len(words) > 2 and all(len(word) == 2 for word in words):  # NO, NE and SI are places too.
+        return {}
+    reader = YesNoReader(lambda column: column)
+    reader.read(Column(list(texts), np.arange(len(texts))))
     counts: dict[Label, int] = {False: 0, True: 0}
     for text, count in texts.items():
         answer = cells.yes_or_no(text)
         if answer is None:
             return {}
         counts[answer] += count
-    return counts if texts else {}
+    return counts if texts and not reader.doubt() else {}
 
 
 def _as_labels(texts: Counter[str]) -> dict[Label, int]:

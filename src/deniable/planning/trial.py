@@ -110,8 +110,11 @@ class Trial:
         estimator = Estimator(self.confidence, self.interval, self.consistent)
         return replace(run, _estimator=estimator, _question=question)
 
-    def declared(self) -> Survey | None:
-        """The questions, unless their categories are to be read from the data."""
+    def declared(self, *, skips: bool = False) -> Survey | None:
+        """The questions, unless their categories are to be read from the data.
+
+        A number counts missing answers apart only with `skips`, since that costs some accuracy.
+        """
         if self.survey is not None:
             return Survey.load(self.survey)
         if self.low is None and self.max_length is None:
@@ -124,7 +127,8 @@ class Trial:
                 epsilon=self.epsilons[0], max_length=self.max_length, missing=MISSING
             )
         else:
-            mechanism = Numeric(self.low, self.high, epsilon=self.epsilons[0])  # type: ignore[arg-type]
+            settings: Any = {"epsilon": self.epsilons[0], "missing": MISSING if skips else None}
+            mechanism = Numeric(self.low, self.high, **settings)  # type: ignore[arg-type]
         name = str(self.column)
         return Survey("simulation", {name: Question(name, name, mechanism.spec, name)})
 

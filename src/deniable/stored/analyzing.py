@@ -20,9 +20,15 @@ from deniable.estimation.estimate import Estimate
 from deniable.estimation.intervals import check_confidence
 from deniable.mechanisms.randomized_response import RandomizedResponse
 from deniable.results.model import Finding, Results
+from deniable.stored import relabelling
+from deniable.stored.relabelling import code_key
 from deniable.stored.sources import holds_reports, read_reports
+from deniable.survey.value_labels import Labels, Replacements
 from deniable.tables import OpenTable, ReadOptions, display_name, open_table
+from deniable.tables.advice import with_flags
+from deniable.tables.answer_log import markers_note, words_in
 
+_Relabel: TypeAlias = Callable[[str, Labels, Column], Replacements]
 _Places: TypeAlias = list[tuple[int, Callable[[int], str]]]  # Each batch's rows, and its `place`.
 
 
@@ -87,6 +93,15 @@ def analyze_file(
     designs = _designs_by_arm(design, arm)
     size = _size(population)
 
+    def relabel(name: str, labels: Labels, codes: Column) -> Replacements:
+        if name == answer:
+            return relabelling.as_answer(labels, [*yes, *no, *missing])
+        if name == arm:
+            return relabelling.as_named(labels, designs, labels)
+        if name in (sampling.get("weights"), size):
+            return relabelling.as_number(labels)
+        return relabelling.as_term(labels, codes) if name in predictors else labels
+
     columns: dict[str, Column] = {}
     places: _Places = []
     data: Any
@@ -100,8 +115,11 @@ def analyze_file(
         given = [answer, *predictors, arm, *sampling.values(), size, *by]
         names = list(dict.fromkeys(name for name in given if isinstance(name, str)))
         with open_table(file, names, options, note) as table:
-            columns, places = _read_whole(table, names)
+            columns, places = _read_whole(table, names, relabel)
         data = columns | {answer: _recoded(columns[answer], yes, no, missing)}
+        absent = data[answer].map(lambda cell: isinstance(cell, str) and is_missing_marker(cell))
+        if words := words_in(columns[answer], np.array(absent.values, bool)[absent.indices]):
+            table.note(markers_note(words))
 
     @_locating_errors(file, columns, places)
     def shares(**more: Any) -> Any:
@@ -169,15 +187,22 @@ def _regression(fit: Any, question: str, overall: Callable[[], Estimate], alpha:
     return Analysis(text, question, overall, {"more": {"regression": regression}}, terms)
 
 
-def _read_whole(table: OpenTable, names: Sequence[str]) -> tuple[dict[str, Column], _Places]:
+def _read_whole(
+    table: OpenTable, names: Sequence[str], relabel: _Relabel
+) -> tuple[dict[str, Column], _Places]:
     """No batch is kept, since its cells can take many times the room of its columns."""
     parts: dict[str, list[Column]] = {name: [] for name in names}
-    places = []
+    places, labels = [], {}
     for batch in table:
         places.append((len(batch), batch.place))
         for name in names:
-            parts[name].append(batch.column(name))
-    return {name: _joined(parts.pop(name)) for name in names}, places
+            if coded := batch.coded(name):
+                labels[name] = coded.labels
+            parts[name].append(coded.claim() if coded else batch.column(name))
+    columns = {name: _joined(parts.pop(name)) for name in names}
+    for name, each in labels.items():
+        columns[name] = each.applied(columns[name], relabel(name, each.distinct, columns[name]))
+    return columns, places
 
 
 def _joined(parts: Sequence[Column]) -> Column:
@@ -204,7 +229,7 @@ def _locating_errors(file: str, columns: Mapping[str, Column], places: _Places) 
                 cell = columns[error.column][error.position]
                 shown = "" if cell is None else f" ({cell_text(cell)[:60]!r})"
                 where = f"{display_name(file)}, {place(row)}, column {error.column!r}"
-                raise InvalidValueError(f"{where}{shown}: {error.problem}") from None
+                raise InvalidValueError(f"{where}{shown}: {with_flags(error.problem)}") from None
             row -= rows
         raise  # Reports come in no batches, and have no lines.
 
@@ -244,7 +269,7 @@ def _recoded(
     if bool(yes) != bool(no):
         raise InvalidValueError("Give both --yes and --no, as in --yes 1 --no 2.")
     declared = ((yes, True), (no, False), (missing, None))
-    pairs = {(_key(code), meaning) for codes, meaning in declared for code in codes}
+    pairs = {(code_key(code), meaning) for codes, meaning in declared for code in codes}
     meanings = dict(pairs)
     if len(meanings) < len(pairs):
         raise InvalidValueError("--yes, --no and --missing must be given different codes.")
@@ -252,14 +277,9 @@ def _recoded(
     def meaning(cell: Any) -> Any:
         if cell is None:
             return None
-        if _key(cell) in meanings:
-            return meanings[_key(cell)]
+        if code_key(cell) in meanings:
+            return meanings[code_key(cell)]
         # Once codes are declared, no other cell may pass for yes or no, as a 0 otherwise would.
         return "undeclared" if yes and not is_missing_marker(cell) else cell
 
     return cells.map(meaning) if meanings else cells
-
-
-def _key(cell: Any) -> Any:
-    number = parse_number(cell_text(cell), ".")
-    return fold(cell_text(cell)) if number is None else number

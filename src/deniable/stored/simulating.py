@@ -1,12 +1,15 @@
 """Trying a collection on a file of true answers, a batch at a time, here or on a cluster."""
 
+import os
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from deniable.bulk.randomness import RandomSource
-from deniable.device.errors import naming
+from deniable.device.domains.numbers import MISSING_FIX, OUTSIDE_FIX
+from deniable.device.domains.texts import TOO_LONG_FIX
+from deniable.device.errors import InvalidValueError, naming
 from deniable.planning.observed import Observed, count_cells, merge_counts
 from deniable.planning.simulation import Simulations, merge_simulations, simulate_batch
 from deniable.planning.trial import Trial
@@ -19,7 +22,13 @@ from deniable.survey.survey import Survey
 from deniable.system.paths import expand, protect_inputs
 from deniable.system.progress import Progress, no_progress
 from deniable.tables import ReadOptions, display_name, open_table
-from deniable.tables.answers import prepared_batches
+from deniable.tables.answers import BadAnswerError, prepared_batches
+
+_ADVICE = {
+    MISSING_FIX: "Give a file and not a pipe, or a --survey whose question has missing.",
+    OUTSIDE_FIX: "Widen --low and --high, or give a --survey whose question has clip.",
+    TOO_LONG_FIX: "Raise --max-length, or give a --survey whose question has truncate.",
+}
 
 
 def simulate_file(
@@ -27,6 +36,7 @@ def simulate_file(
 ) -> Results | Printout:
     """`asked` has the fields of a `Trial`."""
     trial = Trial(**asked)
+    note = cache(note)  # The file may be read twice, and each thing is said once.
     refuse_reports(expand(file))
     if trial.plot is not None:
         protect_inputs(trial.plot, [file, trial.survey])
@@ -40,19 +50,40 @@ def simulate_file(
 
         return reduce_table(trial.scheduler, file, work, merge, trial.insecure_seed, progress)
 
+    def on_survey(survey: Survey) -> Results:
+        work = partial(_simulate, survey, trial.runs, options=options)
+        return trial.results(survey, over_file(work, merge_simulations))
+
+    result: Results | Printout
     if (survey := trial.declared()) is None:
         texts = over_file(partial(_count, str(trial.column), options=options), merge_counts)
         with naming(display_name(file)):
             observed = Observed.from_cells(texts, note)
         result = trial.on_observed(observed, progress)
     else:
-        work = partial(_simulate, survey, trial.runs, options=options)
-        result = trial.results(survey, over_file(work, merge_simulations))
+        result = on_survey(survey) if trial.survey else _on_flags(trial, file, on_survey)
     if trial.plot is not None and isinstance(result, Results):
         save_plot(plot_questions(document_of(result, MOST_ROWS)), trial.plot)
     elif trial.plot is not None:
         save_plot(plot_comparison(result.as_rows()), trial.plot)
     return result
+
+
+def _on_flags(trial: Trial, file: str, simulate: Callable[[Any], Results]) -> Results:
+    """Simulate a number or a text that only flags describe, so advice must name no key alone."""
+    try:
+        try:
+            return simulate(trial.declared())
+        except BadAnswerError as error:
+            can_be_read_again = all(map(os.path.isfile, expand(file)))
+            if not (can_be_read_again and str(error).endswith(MISSING_FIX)):
+                raise
+        return simulate(trial.declared(skips=True))
+    except BadAnswerError as error:
+        message = str(error)
+        for key_advice, flag_advice in _ADVICE.items():
+            message = message.replace(key_advice, flag_advice)
+        raise InvalidValueError(message) from None
 
 
 def _count(

@@ -1,12 +1,14 @@
 """The types of question. Each class is all that is particular to one."""
 
+import re
 from fractions import Fraction
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from deniable.bulk.columns import Column
-from deniable.device.cells import yes_or_no
+from deniable.device.cells import fold, yes_or_no
 from deniable.device.domains.categories import Categories
 from deniable.device.errors import InvalidValueError
 from deniable.device.laws.base import Spec
@@ -15,12 +17,22 @@ from deniable.mechanisms import registry
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.choose import named
 from deniable.mechanisms.unprotected import Unprotected
+from deniable.survey.cell_readers import CellReader, TicksReader, YesNoReader
+from deniable.survey.value_labels import Labels, Replacements, completed, for_categories, for_number
 
 Label = str | bool | int
 Epsilon = float | Fraction | None
 
 # Keys that may change without changing what a report means.
 WORDING = {"text", "column"}
+
+
+# As `missing` or `other` of a yes-no question, these and 0 and 1 are an answer, and not a label.
+# Cells may use more words, but one more here would change what a stored survey resolves to.
+_ANSWERS = re.compile(
+    r"yes|y|true|t|はい|ja|oui|s[ií]|sim|wahr|vrai|verdadero"
+    r"|no|n|false|f|いいえ|nein|non|não|falsch|faux|falso|.*\d.*"
+)
 
 
 class Table(BaseModel):
@@ -53,6 +65,21 @@ class QuestionType(Table):
     def read(mechanism: Mechanism, cells: Column) -> Column:
         """The answers that a table's cells stand for."""
         return mechanism.encoder.interpret(cells)
+
+    @classmethod
+    def reader(
+        cls, mechanism: Mechanism, as_is: bool = False, ticks: str | None = None
+    ) -> CellReader:
+        """What reads a whole column. `as_is` and `ticks` are the flags of those names."""
+        return CellReader(partial(cls.read, mechanism), as_is)
+
+    @staticmethod
+    def relabel(mechanism: Any, labels: Labels, as_is: bool) -> Replacements:
+        """What to read in the place of an SPSS or Stata column's codes."""
+        categories = getattr(mechanism.decoder, "categories", None)
+        if categories is None:
+            return labels
+        return for_categories(categories, labels if as_is else completed(categories, labels))
 
     @staticmethod
     def estimate(tally: Any, **options: Any) -> BaseEstimate:
@@ -115,10 +142,17 @@ class YesNo(Choice):
 
     def declared(self) -> Categories:
         def label(value: Label | None) -> Label | None:
-            meaning = yes_or_no(value) if isinstance(value, str) else None
+            is_answer = isinstance(value, str) and _ANSWERS.fullmatch(fold(value))
+            meaning = yes_or_no(str(value)) if is_answer else None
             return value if meaning is None else meaning
 
         return Categories((False, True), label(self.missing), label(self.other))
+
+    @classmethod
+    def reader(
+        cls, mechanism: Mechanism, as_is: bool = False, ticks: str | None = None
+    ) -> CellReader:
+        return YesNoReader(partial(cls.read, mechanism), as_is)
 
 
 class Category(Choice):
@@ -146,6 +180,13 @@ class Multi(QuestionType):
         options |= {"permanent_epsilon": self.permanent_epsilon, "multi": True}
         return self._construct("repeated", self.categories, **options)
 
+    @classmethod
+    def reader(
+        cls, mechanism: Mechanism, as_is: bool = False, ticks: str | None = None
+    ) -> CellReader:
+        domain = mechanism.encoder.domain
+        return TicksReader(partial(cls.read, mechanism), as_is, domain=domain, style=ticks)
+
 
 class Number(QuestionType):
     sent_as = "number"
@@ -160,6 +201,10 @@ class Number(QuestionType):
     def build(self, epsilon: Epsilon) -> Mechanism:
         options = self.model_dump(include={"target", "clip", "missing"})
         return self._construct("numeric", self.low, self.high, epsilon=epsilon, **options)
+
+    @staticmethod
+    def relabel(mechanism: Any, labels: Labels, as_is: bool) -> Replacements:
+        return for_number(mechanism.encoder.domain, labels, as_is)
 
 
 class Text(QuestionType):

@@ -15,13 +15,21 @@ from deniable.bulk.randomness import RandomSource
 from deniable.bulk.remembering import batch_ledger, recall, repeated_reports
 from deniable.bulk.sampling import uniform
 from deniable.device.drawing import RANK_BYTES, asked_topic, question_topic
-from deniable.device.errors import AnswerError, InvalidValueError, UnknownKeyError, suggestion
+from deniable.device.errors import (
+    AnswerError,
+    InvalidValueError,
+    UnknownKeyError,
+    counted,
+    suggestion,
+)
 from deniable.device.memory import Ledger, Memory
 from deniable.device.repeated import Repeated
 from deniable.mechanisms.repeated import round_name
 from deniable.mechanisms.reports import Origin, Reports, trusted_reports
 from deniable.render.frames import of_one_type
+from deniable.survey.expected import Expected
 from deniable.survey.resolved import Question, ResolvedSurvey
+from deniable.survey.spread import cells_in
 from deniable.system.extras import require
 
 
@@ -77,8 +85,8 @@ class SurveyReports:
         return self._rows
 
     def __repr__(self) -> str:
-        kind = "simulated submissions" if self.simulated else "submissions"
-        return f"<{self._rows:,} {kind} to {self.survey!r}>"
+        kind = "simulated submission" if self.simulated else "submission"
+        return f"<{counted(self._rows, kind)} to {self.survey!r}>"
 
     def holds(self, question: str) -> NDArray[np.bool_]:
         """Which rows have a report for this question."""
@@ -89,10 +97,16 @@ class SurveyReports:
 
 def prepare_cells(question: Question, cells: Column) -> NDArray[Any]:
     """Read and check one question's answers as people type them."""
+    reader = question.rules.reader(question.mechanism)
     try:
-        return question.mechanism.encoder.encode(question.rules.read(question.mechanism, cells))
+        prepared = question.mechanism.encoder.encode(reader.read(cells))
     except AnswerError as error:
         raise error.about(question.id) from None
+    if doubt := reader.doubt():
+        raise InvalidValueError(
+            f"The column {question.column!r} {doubt.why.problem}. {doubt.why.fix}"
+        )
+    return prepared
 
 
 def randomize_prepared(
@@ -181,7 +195,7 @@ def randomize_table(
         )
     prepared = {}
     for name, question in survey.questions.items():
-        cells = frame.cells(question.column)
+        cells = cells_in(frame, Expected.of(question))
         if isinstance(cells, list | tuple) or (isinstance(cells, np.ndarray) and cells.ndim == 1):
             cells = as_column(cells)  # In a table, a list has a cell for each person.
         prepared[name] = prepare_cells(question, question.mechanism.encoder.column(cells))

@@ -1,24 +1,24 @@
 """A survey's answers from a table, checked and ready to randomize."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from deniable.bulk.columns import Column
-from deniable.device.cells import cell_text, fold, is_blank
-from deniable.device.domains.categories import Categories
-from deniable.device.errors import AnswerError, InvalidValueError, listing, nearest
+from deniable.device.cells import Unclear, is_blank
+from deniable.device.errors import AnswerError, InvalidValueError
 from deniable.render.catalogue import say
 from deniable.survey.resolved import Question
+from deniable.survey.value_labels import Replacements
 from deniable.system.storage import PathLike
 from deniable.tables import Batch, Expected, ReadOptions, open_table
+from deniable.tables.advice import with_flags
+from deniable.tables.answer_log import AnswerLog
 
-_MOST_LABELS = 2000  # Past this many, looking for the nearest is slow and says little.
-_MOST_SPELLINGS = 100  # How many distinct unlisted answers are compared with the labels.
+
+class BadAnswerError(InvalidValueError):
+    """One cell of a file cannot be randomized. The message ends with how to put that right."""
 
 
 def prepared_batches(
@@ -37,7 +37,7 @@ def prepared_batches(
     """
     asked = list(questions.values() if isinstance(questions, Mapping) else questions)
     columns = [*(question.column for question in asked), *keep]
-    readers = [_AnswerReader(question) for question in asked]
+    readers = [_AnswerReader(question, options or ReadOptions()) for question in asked]
     expected = [reader.expected for reader in readers]
     with open_table(
         path, columns, options, note, expected=expected, row_groups=row_groups
@@ -45,127 +45,63 @@ def prepared_batches(
         for batch in table:
             yield {each.question.id: each.prepare(batch, table.name) for each in readers}, batch
         for reader in readers:
+            reader.check(table.name)
+        for reader in readers:
             for message in reader.notes():
                 table.note(message)
 
 
 class _AnswerReader:
-    """Prepares one question's answers, batch after batch.
+    """Prepares one question's answers, batch after batch."""
 
-    It counts the cells that `missing` and `other` take in, since a misread file ends up there.
-    """
-
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, options: ReadOptions) -> None:
         self.question = question
-        categories: Categories | None = getattr(question.mechanism.decoder, "categories", None)
-        self._categories = categories
-        self.labels = () if categories is None else categories.labels[:_MOST_LABELS]
-        labels, takes = list(map(str, self.labels)), question.spec.domain.kind
-        self.expected = Expected(question.column, question.text, labels, takes)
-        declared = question.mechanism if categories is None else categories
-        self._takers = {kind: getattr(declared, kind, None) for kind in ("missing", "other")}
-        self._noting = any(taker is not None for taker in self._takers.values())
-        self._rows = 0
-        self._kinds: Counter[str] = Counter()
-        self._spellings: Counter[str] = Counter()  # Of unlisted answers.
-        self._first: dict[tuple[str, str], str] = {}  # Places, by kind and by spelling.
+        self._as_is = options.as_is
+        self._reader = question.rules.reader(question.mechanism, options.as_is, options.ticks)
+        self._replacements: Replacements | None = None
+        self._log = AnswerLog(question)
+        self.expected = Expected.of(question)
 
     def prepare(self, batch: Batch, file: str) -> NDArray[Any]:
         """The steps of `prepare_cells`, taken apart because the notes need what lies between."""
         question = self.question
-        cells = batch.column(question.column)
+        written = batch.column(question.column)
+        cells = self._cells(batch, written)
+        answers = self._reader.read(cells)
         try:
-            answers = question.rules.read(question.mechanism, cells)
             prepared = question.mechanism.encoder.encode(answers)
         except AnswerError as error:
-            cell = cells[error.position]
-            answer = "The answer" if is_blank(cell) else f"The answer {_quoted(cell)}"
-            hint = self._hint(answers[error.position]) if "declared" in error.problem else ""
-            raise InvalidValueError(
-                f"{file}, {batch.place(error.position)}: {answer} "
-                f"in column {question.column!r} {error.problem}. {hint}{error.fix}"
+            row = error.position
+            cell = written[row] if isinstance(cells[row], Unclear | None) else cells[row]
+            answer = "The answer" if is_blank(cell) else f"The answer {self._log.shown(cell)}"
+            hint = self._log.hint(cell, answers[row]) if "declared" in error.problem else ""
+            raise BadAnswerError(
+                f"{file}, {batch.place(row)}: {answer} in column {question.column!r} "
+                f"{error.problem}. {hint}{with_flags(error.fix)}"
             ) from None
-        if self._noting:
-            self._count(answers, batch.place)
+        self._log.count(written, answers, batch.place)
         return prepared
+
+    def check(self, file: str) -> None:
+        """Refuse a column whose cells were each clear, but do not go together."""
+        if doubt := self._reader.doubt():
+            first, second = map(self._log.shown, doubt.examples)
+            raise InvalidValueError(
+                f"{file}: The column {self.question.column!r} {doubt.why.problem}, as in {first} "
+                f"and {second}. {with_flags(doubt.why.fix)}"
+            )
 
     def notes(self) -> Iterator[str]:
         column = repr(self.question.column)
-        for kind, count in self._kinds.items():
-            place, label = self._first[kind, ""], repr(self._takers[kind])
-            yield _note(kind, count, rows=self._rows, column=column, place=place, label=label)
-        other = self._takers["other"]
-        typos = (
-            _note(
-                "typo",
-                count,
-                text=_quoted(text),
-                place=self._first["spelling", text],
-                label=repr(other),
-                close=repr(close),
-            )
-            for text, count in self._spellings.most_common()
-            if (close := self._nearest(text)) not in (None, other)
-        )
-        yield from islice(typos, 5)
+        for key, cell in self._reader.remarks():
+            yield say(f"reading.ticks.{key}", column=column, cell=self._log.shown(cell))
+        yield from self._log.notes()
 
-    def _count(self, answers: Column, place: Callable[[int], str]) -> None:
-        self._rows += len(answers)
-        if answers.indices is None and self._categories is None:  # Numbers, perhaps all distinct.
-            answers = Column([0, None], np.isnan(np.asarray(answers.values, float)).view(np.uint8))
-        values, indices = answers.dictionary()
-        taken = {
-            index: texts
-            for index, value in enumerate(values)
-            if (texts := self._unlisted(value)) or value is None
-        }
-        if not taken:
-            return
-        counts = np.bincount(indices, minlength=len(values)).tolist()
-        for index, texts in taken.items():
-            if not counts[index]:
-                continue
-            kind = "other" if texts else "missing"
-            self._kinds[kind] += counts[index]
-            room = len(self._spellings) < _MOST_SPELLINGS
-            texts = [text for text in texts if room or text in self._spellings]
-            self._spellings.update(dict.fromkeys(texts, counts[index]))
-            for key in [(kind, ""), *(("spelling", text) for text in texts)]:
-                if key not in self._first:
-                    self._first[key] = place(int(np.argmax(indices == index)))
-
-    def _unlisted(self, answer: Any) -> list[str]:
-        """The parts of an answer that are no category. A tick-all answer is a tuple of options."""
-        if self._categories is None or answer is None:
-            return []
-        parts = answer if isinstance(answer, tuple) else (answer,)
-        return [cell_text(part) for part in parts if self._categories.find(part) is None]
-
-    def _nearest(self, text: str) -> str | None:
-        yes_no = self._categories is not None and self._categories.are_yes_no
-        labels = ("yes", "no") if yes_no else self.labels
-        by_folded = {fold(label): label for label in labels if isinstance(label, str)}
-        text = fold(text[:200])
-        # A spreadsheet turns 007 into 7.
-        padded = (word for word in by_folded if word.isdigit() and word.lstrip("0") == text)
-        close = next(padded, None) or nearest(text, by_folded)
-        return None if close is None else by_folded[close]
-
-    def _hint(self, answer: Any) -> str:
-        if self._categories is None:
-            return ""
-        if (texts := self._unlisted(answer)) and (close := self._nearest(texts[0])):
-            return f"Did you mean {close!r}? "
-        if self._categories.are_yes_no:
-            return "Write yes or no. "
-        return f"They are {listing(self.labels)}. "
-
-
-def _note(kind: str, count: int, **figures: Any) -> str:
-    key = f"reading.{'answer' if count == 1 else 'answers'}.{kind}"
-    return say(key, n=count, more=count - 1, **figures)
-
-
-def _quoted(cell: Any) -> str:
-    text = cell_text(cell)
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+    def _cells(self, batch: Batch, written: Column) -> Column:
+        question = self.question
+        if (coded := batch.coded(question.column)) is None:
+            return written
+        if self._replacements is None:
+            labels = coded.labels.labels
+            self._replacements = question.rules.relabel(question.mechanism, labels, self._as_is)
+        return coded.labels.applied(coded.claim(), self._replacements)

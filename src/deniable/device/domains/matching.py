@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import cells
 from ..canonical import LARGEST_INTEGER
+from ..words import PAIRS
 
 _ZERO_PADDED = re.compile(r"0\d")
 _MOST_YES_NO_LABELS = 8  # In a longer list, NO and SI are countries.
@@ -26,6 +27,7 @@ class LabelMatcher:
     def __init__(self, labels: Sequence[Any]) -> None:
         listed = () if isinstance(labels, range) else labels
         texts = [label for label in listed if isinstance(label, str)]
+        self._texts = set(texts)
         self._integers = labels if isinstance(labels, range) else set(listed) - set(texts)
         self._yes_no = _yes_no_labels(listed)
         self._spellings = [(form, _grouped(texts, form)) for form in (str, cells.tidy, cells.fold)]
@@ -47,12 +49,21 @@ class LabelMatcher:
         if isinstance(number, cells.Unclear):
             return number if self._integers or self._by_number else cell
         if number is None:
-            return cell
+            return self._worded(cell, decimal) if isinstance(cell, str) else cell
         if abs(number) <= LARGEST_INTEGER and number % 1 == 0 and int(number) in self._integers:
             return int(number)
         # Saving a table turns 7 into 7.0 and 2.50 into 2,5, but 007 and 7 are different labels.
         matches = [] if _ZERO_PADDED.match(cells.fold(text)) else self._by_number.get(number, [])
         return matches[0] if len(matches) == 1 else cell
+
+    def _worded(self, cell: str, decimal: str | None) -> Any:
+        """Either half of "2 - No" may be the label. Beside words, 1 need not mean yes."""
+        point, words = cells.worded_number(cell) or ("", "")
+        for half in filter(None, [words] if self._yes_no else [point, words]):
+            label = self.match(half, decimal)
+            if (type(label) in (int, bool) and label in self._integers) or label in self._texts:
+                return label
+        return cell
 
 
 def _grouped(texts: Sequence[str], key: Any) -> dict[Any, list[str]]:
@@ -68,6 +79,7 @@ def _yes_no_labels(labels: Sequence[Any]) -> dict[bool, Any]:
         return {}
     if sum(type(label) is bool for label in labels) == 2:
         return {True: True, False: False}
-    words = [label for label in labels if isinstance(label, str) and label.strip().isalpha()]
-    found = [(answer, word) for word in words if (answer := cells.yes_or_no(word)) is not None]
-    return dict(found) if len(found) == len(dict(found)) == 2 else {}
+    words = {cells.fold(label): label for label in labels if isinstance(label, str)}
+    # They must be one language's pair: "da" and "no" are Danish and Norwegian.
+    pairs = [(words[yes], words[no]) for yes, no in PAIRS if yes in words and no in words]
+    return dict(zip((True, False), pairs[0], strict=True)) if len(pairs) == 1 else {}

@@ -12,6 +12,12 @@ from ..errors import AnswerError, InvalidValueError
 
 _LARGEST = 1e100  # So that squares and sums stay finite.
 _LONGEST_LABEL = 200
+MISSING_FIX = 'Set missing to a label such as "No answer", or to a number that stands in.'
+OUTSIDE_FIX = "Widen the range, or set clip to true to count it as the nearer end."
+LABELLED_OUTSIDE = cells.Unclear(
+    "has a label and is outside the range, so it may be a code and no amount",
+    "Widen the range, or if it stands for no answer, make it a missing one.",
+)
 
 
 @dataclass(frozen=True)
@@ -72,18 +78,19 @@ class Range:
 
     def code(self, answer: Any) -> float:
         """A float within the range, or NaN for an answer that is missing and counted apart."""
+        if isinstance(answer, bool) and (self.low, self.high) != (0, 1):
+            raise AnswerError(0, "is true or false, not a number", "Give a number.")
         absent = answer is None or (isinstance(answer, str) and answer == self.missing)
         number = math.nan if absent else _as_float(answer)
         if math.isnan(number):
             if self.missing is None:
-                fix = 'Set missing to a label such as "No answer", or to a number that stands in.'
-                raise AnswerError(0, "is missing", fix)
+                raise AnswerError(0, "is missing", MISSING_FIX)
             return math.nan if isinstance(self.missing, str) else self.missing
         if not (self.clip or self.low <= number <= self.high):
             raise AnswerError(
                 0,
                 f"is outside the range {number_text(self.low)} to {number_text(self.high)}",
-                "Widen the range, or set clip to true to count it as the nearer end.",
+                OUTSIDE_FIX,
             )
         return min(max(number, self.low), self.high)
 
@@ -93,8 +100,22 @@ class Range:
             return cell
         if (number := cells.parse_number(cell, decimal)) is not None:
             return number
-        absent = cells.is_missing_marker(cell) or cells.fold(cell) == cells.fold(self.label or "")
-        return None if absent else cell
+        if cells.is_missing_marker(cell) or self._is_label(cell):
+            return None
+        worded = cells.worded_number(cell)
+        if worded and (number := cells.parse_number(worded[0], decimal)) is not None:
+            return self.with_words(number, worded[1])
+        return cell
+
+    def with_words(self, number: Any, words: str) -> Any:
+        """What a number with a label stands for. 99 beside "Refused" is no amount."""
+        if cells.says_no_answer(words) or self._is_label(words):
+            return None
+        is_number = isinstance(number, numbers.Real | Decimal)
+        return LABELLED_OUTSIDE if is_number and not self.low <= number <= self.high else number
+
+    def _is_label(self, text: str) -> bool:
+        return cells.fold(text) == cells.fold(self.label or "")
 
 
 def _as_float(answer: Any) -> float:
