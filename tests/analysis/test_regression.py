@@ -131,6 +131,10 @@ def test_marginal_effects_go_through_every_term():
     fit = logit("said ~ x", table, DICE)
     errors = fit.marginal_effects().standard_error.to_numpy()
     assert errors == pytest.approx(fit.get_margeff().margeff_se)
+    fit = logit("said ~ x", table, DICE, clusters=table.village % 11)
+    theirs = fit.get_margeff().summary_frame().iloc[0, [4, 5, 3]].tolist()
+    own = fit.marginal_effects().loc["x", ["low", "high", "p_value"]].tolist()
+    assert theirs == pytest.approx(own, rel=1e-4)
 
 
 @pytest.mark.parametrize("is_complex", [False, True])

@@ -65,6 +65,18 @@ class RandomizedLogit(Logit):  # type: ignore[misc]
         return special.expit(X)
 
 
+class _StudentMargins(DiscreteMargins):  # type: ignore[misc]
+    """statsmodels' own take the normal curve, however few the clusters."""
+
+    @property
+    def pvalues(self) -> Floats:
+        return 2 * stats.t.sf(abs(self.tvalues), self.results.df_resid)
+
+    def conf_int(self, alpha: float = 0.05) -> Floats:
+        margin = stats.t.isf(alpha / 2, self.results.df_resid) * self.margeff_se
+        return np.column_stack([self.margeff - margin, self.margeff + margin])
+
+
 class Fit(LikelihoodModelResults):  # type: ignore[misc]
     """Not statsmodels' `LogitResults`, whose residuals would take each answer for the truth."""
 
@@ -118,7 +130,8 @@ class Fit(LikelihoodModelResults):  # type: ignore[misc]
         if self.is_weighted:
             raise InvalidValueError("get_margeff ignores weights. Use marginal_effects().")
         settings = {"atexog": None, "dummy": False, "count": False} | options
-        return DiscreteMargins(self, (at, method, *settings.values()))
+        margins = _StudentMargins if self.use_t else DiscreteMargins
+        return margins(self, (at, method, *settings.values()))
 
     def marginal_effects(self, confidence: float = 0.95) -> Any:
         """A DataFrame of each variable's average effect on prevalence, through all of its terms.

@@ -4,6 +4,7 @@ Whatever the true answers are, and however they cluster, each person's noise is 
 check rests on the noise alone, and holds for any sample.
 """
 
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping
 
@@ -18,6 +19,8 @@ from deniable.estimation.misfit import chance_of_sum, chance_outside, is_misfit
 from deniable.render.catalogue import say
 from deniable.render.labels import label_text
 
+_MOST_NAMED = 5  # One wrong design would otherwise be said of every group.
+
 
 def misfit_notes(
     answers: Answers, sample: Sample, by: str = "", groups: Factor | None = None
@@ -29,7 +32,7 @@ def misfit_notes(
             where = say("analysis.where", by=by, group=group_text(label))
             domains[where] = np.flatnonzero(groups.codes == code)
     doubts = list(_joint_doubts(answers))
-    problems = list(_impossible_rates(answers, sample, domains))
+    problems = list(itertools.islice(_impossible_rates(answers, sample, domains), _MOST_NAMED))
     for problem in problems or doubts:
         warnings.warn(problem, stacklevel=3)
     return [say("results.misfit"), *problems] if problems else doubts
