@@ -158,10 +158,28 @@ def test_a_declared_label_is_never_a_footer(save):
     assert read(save("job,age\na,1\nTotal,2\n"), labels=["a", "Total"]).cells == ["a", "Total"]
 
 
-def test_a_totals_row_among_the_answers_is_kept_and_noted(save):
-    result = read(save("id,job\n1,a\nSubtotal,1\n2,b\n"))
-    assert result.cells == ["a", "1", "b"]
+def test_a_total_that_could_be_a_person_is_kept_and_noted(save):
+    result = read(save("firm,job\nShell,2\nTotal,1\nEni,3\n"))
+    assert result.cells == ["2", "1", "3"]
     assert "labelled like totals among the answers (line 3)" in result.noted
+
+
+@pytest.mark.parametrize("more", [0, 500])
+@pytest.mark.parametrize(
+    "row",
+    ["Subtotal,,9", ",North Total,9", ",Total North,9", "Total,,9", "小計,,9", ",North 集計,9"],
+)
+def test_subtotals_between_people_are_skipped(save, small_chunks, more, row):
+    people = "1,North,4\n" * (more + 1)
+    path = save(f"id,area,job\n{people}{row}\n{people}")
+    result = read(path)
+    assert result.cells == ["4"] * 2 * (more + 1)
+    assert f"Skipped 1 row of subtotals (line {more + 3})" in result.noted
+    assert read(path, no_footer=True).cells.count("9") == 1
+
+
+def test_an_answer_with_the_word_total_is_no_subtotal(save):
+    assert read(save("job,age\nnone,1\ntotal loss,2\nnone,3\n")).cells[1] == "total loss"
 
 
 @pytest.mark.parametrize("more", [0, 500])
@@ -233,7 +251,6 @@ def test_a_long_quoted_cell_that_is_not_read_is_no_obstacle(save):
         ("id,job\n", "no rows"),
         ("id,job\n,\n\n", "no rows"),
         ("id,jbo\n1,a\n", "no column 'job'. Did you mean 'jbo'?"),
-        ("id,job,job\n1,a,b\n", "2 columns named 'job'"),
         ('id,"job\n1,a\n', "unclosed quote on line 1"),
         (gzip.compress(CLEAN.encode())[:-12], "cut off or damaged"),
         (zipped(CLEAN, "a.csv", "b.csv"), "holds 2 files"),

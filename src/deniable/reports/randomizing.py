@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -51,15 +52,11 @@ class Randomizer:
     respondent: str | None = None  # with the column of their ids.
 
     def __post_init__(self) -> None:
-        # A name can only match a header that it equals once folded, so this covers every spelling.
         questions = self.survey.questions.values()
         protected = {fold(question.column): question for question in questions if question.protect}
         for name in self.keep:
             if exposed := protected.get(fold(name)):
-                raise InvalidValueError(
-                    f"The column {name!r} cannot be kept: it holds the true answers to the "
-                    f"protected question {exposed.id!r}. Leave it out."
-                )
+                raise _exposing(name, exposed.id)
             if fold(name) in map(fold, self.survey.questions):
                 raise InvalidValueError(
                     f"The column {name!r} cannot be kept: a question's reports go under that name. "
@@ -76,6 +73,13 @@ class Randomizer:
         """What to read besides the answers."""
         return [*self.keep] if self.respondent is None else [*self.keep, self.respondent]
 
+    def _refuse_exposing(self, batch: Batch) -> None:
+        """A question may have columns under other names than its own, which only a file shows."""
+        for name, question in product(self.keep, self.survey.questions.values()):
+            holding = batch.header.holding
+            if question.protect and holding(name) & holding(question.column):
+                raise _exposing(name, question.id)
+
     def pieces(
         self, batches: Iterable[tuple[Prepared, Batch]], source: RandomSource, file: str
     ) -> Generator[Piece]:
@@ -88,8 +92,8 @@ class Randomizer:
         with closing(sqlite3.connect("")) as seen:
             seen.execute("CREATE TABLE seen (name TEXT PRIMARY KEY) WITHOUT ROWID")
             for prepared, batch in batches:
-                header = batch.header
-                kept = {header.names[header.find(name)]: batch.arrow(name) for name in self.keep}
+                self._refuse_exposing(batch)
+                kept = {batch.header.title(name): batch.arrow(name) for name in self.keep}
                 people = None if self.respondent is None else batch.column(self.respondent)
                 for start in range(0, len(batch), step):
                     rows = slice(start, start + step)
@@ -109,6 +113,13 @@ class Randomizer:
                         {name: Order.of(some[name]) for name in protected},
                         batch.progress,
                     )
+
+
+def _exposing(column: str, question: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"The column {column!r} cannot be kept: it holds the true answers to the "
+        f"protected question {question!r}. Leave it out."
+    )
 
 
 def _new_ids(people: Column, rows: slice, seen: sqlite3.Connection) -> list[str]:

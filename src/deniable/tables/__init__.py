@@ -11,10 +11,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from deniable.device.errors import InvalidValueError, naming
+from deniable.survey.expected import Expected
 from deniable.system.storage import PathLike
 from deniable.tables import delimited, json_lines, labelled, parquet, workbook
 from deniable.tables.batch import Batch, Contents
-from deniable.tables.options import Expected, ReadOptions, Request
+from deniable.tables.folders import FolderFile
+from deniable.tables.header import Header
+from deniable.tables.options import ReadOptions, Request
 from deniable.tables.source import UNPACKING_ERRORS, Source
 from deniable.tables.text import Lines
 
@@ -67,11 +70,14 @@ def open_table(
     request = Request(columns, options or ReadOptions(), tell, expected, row_groups)
     with ExitStack() as stack:
         with _explained(name):
-            header, batches = _read(os.fspath(path), request, stack)
-        yield OpenTable(name, header.names, tell, _checked(batches, name))
+            header, batches = _read(path, request, stack)
+        yield OpenTable(name, header.names, tell, _checked(header, batches, name, tell))
 
 
-def _read(path: str, request: Request, stack: ExitStack) -> Contents:
+def _read(path: PathLike, request: Request, stack: ExitStack) -> Contents:
+    if isinstance(path, FolderFile):
+        return parquet.read(path, request)
+    path = os.fspath(path)
     if path != "-" and os.path.isdir(path):
         return parquet.read_folder(path, request)
     source = Source(path, stack)
@@ -86,13 +92,20 @@ def _read(path: str, request: Request, stack: ExitStack) -> Contents:
     return header, (replace(batch, progress=source.progress()) for batch in batches)
 
 
-def _checked(batches: Iterator[Batch], name: str) -> Iterator[Batch]:
-    empty = True
+def _checked(
+    header: Header, batches: Iterator[Batch], name: str, tell: Callable[[str], None]
+) -> Iterator[Batch]:
+    empty, ahead = True, header.in_batches
     with _explained(name):
-        for batch in filter(len, batches):
-            batch.check_cell_sizes()
-            empty = False
-            yield batch
+        for whole in batches:
+            batch = whole.after(ahead) if ahead else whole
+            ahead -= len(whole) - len(batch)
+            if len(batch):
+                batch.check_cell_sizes()
+                empty = False
+                yield replace(batch, file=name)
+        for message in header.notes():
+            tell(message)
         if empty:
             raise InvalidValueError(
                 "The table has no rows of answers under its header. Check the file; "

@@ -1,50 +1,22 @@
-"""A table's header, and a run of its rows."""
+"""A run of a table's rows."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from deniable.bulk.columns import Column, as_column, find_column
+from deniable.bulk.columns import Column, as_column
 from deniable.device.cells import cell_text, plain
-from deniable.device.errors import UnknownKeyError
+from deniable.device.errors import InvalidValueError
+from deniable.survey.spread.joining import RowError
 from deniable.tables import limits
-from deniable.tables.options import Request
+from deniable.tables.coded import Coded
+from deniable.tables.header import Header
 
 Cells: TypeAlias = Any  # An Arrow array, or a list where a column's cells differ in type.
-
-
-class Header:
-    """The names of a table's columns, and the positions of those that are read."""
-
-    def __init__(self, names: Sequence[str], request: Request) -> None:
-        limits.check_width(len(names))
-        if any(len(name) > limits.MAX_CELL for name in names):
-            raise limits.cell_too_long("the header's row")
-        self.names = list(names)
-        self._request = request
-        self._found: dict[str, int] = {}
-        wanted = request.columns
-        self.positions = sorted(range(len(names)) if wanted is None else {*map(self.find, wanted)})
-        self.decimals = dict.fromkeys(self.positions, request.options.decimal)
-
-    def find(self, name: str) -> int:
-        if name not in self._found:
-            try:
-                self._found[name] = find_column(name, self.names)
-            except UnknownKeyError as error:
-                raise UnknownKeyError(f"{error}{self._hint(name)}") from None
-        return self._found[name]
-
-    def _hint(self, name: str) -> str:
-        if self._request.options.no_header:
-            return " With --no-header, columns are numbered from 1."
-        if name.isdigit() or any(other.isdigit() for other in self.names):
-            return " If the file has no header row, add --no-header to number the columns."
-        return ""
 
 
 @dataclass(frozen=True, repr=False)  # A repr would put true answers into crash reports.
@@ -56,22 +28,57 @@ class Batch:
     _rows: int
     place: Callable[[int], str]  # Where a row is in the file, such as "line 4".
     progress: float | None = None  # The share of the file read so far, where its size is known.
+    _coded: Mapping[int, Coded] = field(default_factory=dict)
+    file: str = "The table"  # What messages call it.
 
     def __len__(self) -> int:
         return self._rows
 
     def column(self, name: str) -> Column:
-        """The cells as the file has them. An empty cell of a text file is ""."""
+        """The cells as the file has them. An empty cell of a text file is "".
+
+        A question that has several columns comes as one, with a row's ticks as a tuple.
+        """
+        return self._joined(name, several=False)
+
+    def coded(self, name: str) -> Coded | None:
+        """The codes behind a column that `column` gives as an SPSS or Stata file's labels."""
         position = self.header.find(name)
-        decimal = self.header.decimals.get(position)
-        return replace(_column(self._cells[position]), decimal=decimal)
+        return None if name in self.header.joiners else self._coded.get(position)
 
     def arrow(self, name: str) -> Any:
         """The cells in a type that is the same in every batch: Parquet's own, or else text."""
         cells = self._cells[self.header.find(name)]
+        if name in self.header.joiners:
+            values, indices = self._joined(name, several=True).dictionary()
+            texts = pa.array(map(_as_text, values), pa.string())
+            return texts.take(indices.astype(int) % len(values))  # -1 stands for the last.
         if isinstance(cells, list):
             return pa.array(map(_as_text, cells), pa.string())
         return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+    def after(self, rows: int) -> "Batch":
+        """Without the first rows."""
+        cells = {position: column[rows:] for position, column in self._cells.items()}
+        left, place = max(self._rows - rows, 0), self.place
+        coded = {
+            position: replace(each, codes=[each.codes[row] for row in range(rows, self._rows)])
+            for position, each in self._coded.items()
+        }
+        return replace(
+            self, _cells=cells, _coded=coded, _rows=left, place=lambda row: place(row + rows)
+        )
+
+    def _joined(self, name: str, several: bool) -> Column:
+        first, joiner = self.header.find(name), self.header.joiners.get(name)
+        if joiner is None:
+            return replace(_column(self._cells[first]), decimal=self.header.decimals.get(first))
+        try:
+            column = joiner.join([_column(self._cells[p]) for p in joiner.positions], several)
+        except RowError as error:
+            raise InvalidValueError(f"{self.file}, {self.place(error.row)}: {error}") from None
+        marks = {self.header.decimals.get(position) for position in joiner.used} - {None}
+        return replace(column, decimal=marks.pop() if len(marks) == 1 else None)
 
     def check_cell_sizes(self) -> None:
         for cells in self._cells.values():
@@ -96,6 +103,8 @@ def _column(cells: Cells) -> Column:
 
 
 def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, tuple):
+        return "; ".join(map(cell_text, cell))
     if isinstance(cell, list | dict):
         return json.dumps(cell, ensure_ascii=False)
     return None if plain(cell) is None else cell_text(cell)

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from deniable.device.cells import cell_text, fold, is_missing_marker
-from deniable.device.errors import InvalidValueError
+from deniable.device.errors import InvalidValueError, counted
 from deniable.render.catalogue import say
-from deniable.tables.batch import Batch, Header, numbered
+from deniable.tables import blocks
+from deniable.tables.batch import Batch, numbered
+from deniable.tables.header import Header
 from deniable.tables.layout import COMMENT_MARKS, Row, filled, is_blank, is_number
 from deniable.tables.options import Request
 
@@ -19,6 +21,17 @@ _TOTAL = re.compile(
     r"|sum|suma|somme|average|mean|計|平均)"
     r"(?: general| général| rows| responses| respondents)?\W*(?P<figure>\d*)\W*"
 )
+# A spreadsheet's own subtotals have their group's name in them: "Sales Total".
+_SUBTOTAL = re.compile(
+    r"(?:(?P<before>.+) )?"
+    r"(?:(?P<sub>(?:sub|sous)[- ]?total|zwischensumme|小計)|total|ergebnis|集計)"
+    r"(?: (?P<after>.+))?:?"
+)
+# The same in bytes, roughly. Each starts with plain text, which is searched for quickly.
+_SUBTOTAL_CELLS = [
+    re.compile(pattern.encode())
+    for pattern in ("otal(?![a-z])", "OTAL", "rgebnis", "wischensumme", "計(?<=小計|集計)")
+]
 _FOOTNOTE = re.compile(
     r"(sources?|notes?|quelle|出典|注)\s?:|(exported|generated|downloaded|printed|end of) "
     r"|[*©※]\s?\w|\(?\d+ (rows?|records?)\b"
@@ -36,9 +49,10 @@ class Body:
         self._header, self._request, self._unit, self._suffix = header, request, unit, suffix
         self._options = request.options
         self._width = len(header.names)
-        self._needed = max(header.positions, default=0) + 1
         self.skips_headers = not self._options.no_header and self._options.header_rows is None
-        self._folded = [*map(fold, header.names)] if self.skips_headers else None
+        self._folded = [[*map(fold, row)] for row in header.rows] if self.skips_headers else []
+        self._repeated = 0  # How many of the header's rows have just come again.
+        self._above: list[Any] = []  # The last row that was a person's.
         self._held: list[tuple[str, Row]] = []
         self._after_gap = False
         self._counts: dict[str, tuple[int, int]] = {}  # How many rows, and the first one's number.
@@ -54,6 +68,9 @@ class Body:
         most = max(_BATCH_CELLS // self._width, 1)
         for row in rows:
             kind = self._kind(row[1])
+            self._repeated = self._repeated + 1 if kind == "header" else 0
+            if kind == "person":
+                self._above = row[1]
             if kind == "person" and not self._held:
                 self._after_gap = False
                 kept.append(row if len(row[1]) == self._width else self._fitted(row))
@@ -66,7 +83,7 @@ class Body:
             yield self._batch(kept)
 
     def _kind(self, cells: list[Any]) -> str:
-        """What a row looks like: person, blank, header, comment, total or footnote."""
+        """What a row looks like: person, blank, header, comment, subtotal, total or footnote."""
         first, last = cells[0], cells[-1]
         if type(first) is str and first.isdigit() and first != self._header.names[0]:
             return "person"
@@ -77,15 +94,20 @@ class Body:
         else:
             used = [0, len(cells) - 1]
         word = fold(cell_text(cells[used[0]]))
+        if self._folded:
+            again = self._folded[self._repeated % len(self._folded)]
+            if again[used[0] : used[0] + 1] == [word]:
+                same = [fold(cell_text(cell)) for cell in cells] == again
+                answer = not self._repeated and word in self._request.folded_labels
+                return "header" if same and not answer else "person"
         if word in self._request.folded_labels:
             return "person"
-        if self._folded and self._folded[used[0] : used[0] + 1] == [word]:
-            same = [fold(cell_text(cell)) for cell in cells] == self._folded
-            return "header" if same else "person"
         if len(cells) == 1 and word.startswith(COMMENT_MARKS if self._width > 1 else "```"):
             return "comment"
         if self._options.no_footer:
             return "person"
+        if self._is_subtotal(word, used[0], cells[used[0] + 1 :]):
+            return "subtotal"
         if self._is_total(word, used[0], cells[used[0] + 1 :]):
             return "total"
         if len(used) == 1:
@@ -94,6 +116,21 @@ class Body:
             if (prose and apart) or _FOOTNOTE.match(word):
                 return "footnote"
         return "person"
+
+    def may_have_subtotals(self, text: bytes) -> bool:
+        """Whether the rows of some text must be looked at one by one."""
+        patterns = () if self._options.no_footer or self._width == 1 else _SUBTOTAL_CELLS
+        return any(pattern.search(text, 0, len(text) - blocks.TAIL) for pattern in patterns)
+
+    def _is_subtotal(self, word: str, position: int, rest: list[Any]) -> bool:
+        """Between people, "Total" may be a name. So it needs the row above to bear it out."""
+        match = _SUBTOTAL.fullmatch(word)
+        if not match or not all(map(_could_be_total, rest)) or not filled(rest):
+            return False
+        above = fold(cell_text(self._above[position])) if position < len(self._above) else ""
+        if group := match["before"] or match["after"]:
+            return group == above
+        return bool(match["sub"]) or (position not in self._header.positions and above.isdigit())
 
     def _is_total(self, word: str, position: int, rest: list[Any]) -> bool:
         match = _TOTAL.fullmatch(word)
@@ -145,9 +182,10 @@ class Body:
                 if self.blank_rows == "missing":
                     people.append((number, cells + [""] * (self._width - len(cells))))
                 continue
-            if kind == "total":
+            if kind in ("total", "subtotal"):
                 self._count(kind, number)
-            people.append(self._fitted((number, cells)))
+            if kind != "subtotal":
+                people.append(self._fitted((number, cells)))
         return people
 
     def _fitted(self, row: Row) -> Row:
@@ -160,7 +198,7 @@ class Body:
         if lacking > 0 and not self._options.pad_rows:
             # A lone cell may be the rest of the row above, after a line break without quotes.
             lone = len(cells) == 1 and fold(cells[0]) not in self._request.folded_labels
-            if lone or len(cells) < self._needed or self._options.no_header:
+            if lone or len(cells) < self._header.needed or self._options.no_header:
                 raise self._ragged(
                     row,
                     "The row may be cut off or broken in two: mend it. If it only leaves out "
@@ -172,8 +210,8 @@ class Body:
     def _ragged(self, row: Row, fix: str) -> InvalidValueError:
         number, cells = row
         return InvalidValueError(
-            f"The row on {self._unit} {number} has {len(cells)} cell{'s' * (len(cells) != 1)}, "
-            f"but the table has {self._width} column{'s' * (self._width != 1)}. {fix}"
+            f"The row on {self._unit} {number} has {counted(len(cells), 'cell')}, "
+            f"but the table has {counted(self._width, 'column')}. {fix}"
         )
 
     def _batch(self, rows: list[Row]) -> Batch:

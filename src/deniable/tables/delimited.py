@@ -14,9 +14,10 @@ from deniable.device.errors import InvalidValueError
 from deniable.render.catalogue import say
 from deniable.tables import layout as layouts
 from deniable.tables import limits
-from deniable.tables.batch import Batch, Contents, Header, numbered
+from deniable.tables.batch import Batch, Contents, numbered
 from deniable.tables.blocks import Block, parse_block
 from deniable.tables.body import Body
+from deniable.tables.header import Header
 from deniable.tables.layout import Row, filled, is_number
 from deniable.tables.options import Request
 from deniable.tables.records import ONE_COLUMN, Dialect, OpenQuoteError
@@ -38,13 +39,13 @@ def read(lines: Lines, request: Request) -> Contents:
     sample = _sample(start, lines.number, dialect, layouts.SAMPLE_ROWS)
     limits.check_width(max((len(cells) for _, cells in sample), default=0))
     layout = layouts.find_layout(sample, request)
-    rows = sample[layout.body :]
+    rows = sample[layout.top + (not options.no_header) :]
     if rows and _is_padded(start, rows[0][0] - lines.number, dialect.separator):
         dialect = replace(dialect, padded=True)
         layout = replace(layout, names=[name.lstrip(" ") for name in layout.names])
-    header = layouts.read_header(sample, layout, "line", request, dialect.separator)
+    header, first = layouts.read_header(sample, layout, "line", request, dialect.separator)
     with closing(_rows(lines, dialect)) as above:
-        deque(islice(above, layout.body), 0)
+        deque(islice(above, first), 0)
     return header, _batches(lines, dialect, header, Body(header, request, "line"))
 
 
@@ -122,7 +123,7 @@ def _rows(lines: Lines, dialect: Dialect) -> Generator[Row, None, None]:
 def _batches(lines: Lines, dialect: Dialect, header: Header, body: Body) -> Iterator[Batch]:
     while lines.text or not lines.ended:
         block = None
-        if not body.holding:
+        if not body.holding and not body.may_have_subtotals(lines.text):
             block = parse_block(lines.text, dialect, len(header.names), header.positions)
         if block is None or (body.skips_headers and _may_repeat_header(block, header)):
             yield from body.batches(_rows(lines, dialect))
@@ -136,7 +137,7 @@ def _batches(lines: Lines, dialect: Dialect, header: Header, body: Body) -> Iter
 def _may_repeat_header(block: Block, header: Header) -> bool:
     """Files that were joined end to end have a header at each seam."""
     for position, cells in block.cells.items():
-        name = header.names[position].strip().lower()
+        name = header.rows[0][position].strip().lower()
         values = pc.utf8_lower(pc.utf8_trim(cells.dictionary, " \t\ufeff"))
         if pc.index(values, name).as_py() < 0:
             return False

@@ -6,9 +6,13 @@ from deniable.bulk.columns import find_column, matching_columns
 from deniable.device.cells import parse_number
 from deniable.device.errors import UnknownKeyError, listing
 from deniable.render.catalogue import say
-from deniable.tables import limits, parts
-from deniable.tables.options import Expected, Request
-from deniable.tables.spread import Joiner, SameName, Spread
+from deniable.survey.expected import Expected
+from deniable.survey.spread import joiner_for, parts
+from deniable.survey.spread.joining import Joiner
+from deniable.tables import limits
+from deniable.tables.options import Request
+
+_WAY_OUT = "To read only its first column, add --as-is."
 
 
 class Header:
@@ -25,7 +29,9 @@ class Header:
         details: Sequence[str] = (),
     ) -> None:
         limits.check_width(len(names))
-        self.rows = [[*row[: len(names)], *[""] * (len(names) - len(row))] for row in (names, *more)]
+        self.rows = [
+            [*row[: len(names)], *[""] * (len(names) - len(row))] for row in (names, *more)
+        ]
         if any(len(name) > limits.MAX_CELL for row in self.rows for name in row):
             raise limits.cell_too_long("the header's row")
         self._details = self.rows[1] if more else details or [""] * len(names)
@@ -67,31 +73,21 @@ class Header:
         """Which columns were read. That is known once the rows have been."""
         for name, joiner in self.joiners.items():
             if key := joiner.note:
-                columns = listing(self.names[p].strip() or p + 1 for p in joiner.used)
-                if key != "spread_by_name":
-                    columns = listing(position + 1 for position in joiner.used)
-                figures = {"n": len(joiner.positions), "column": repr(name), "columns": columns}
-                yield say(f"reading.columns.{key}", **figures)
+                by_name = key == "spread_by_name"
+                columns = listing(self.names[p] if by_name else p + 1 for p in joiner.used)
+                n = len(joiner.positions)
+                yield say(f"reading.columns.{key}", n=n, column=repr(name), columns=columns)
 
     def _locate(self, name: str) -> int:
         expected, top = self._expected(name), self.rows[0]
         places = matching_columns(name, self.names)
-        if not places:
-            if options := parts.named_for_options(self.names, self._details, expected):
-                self.joiners[name] = Spread(options, self.names, expected, sure=True)
-                return options[0].position
-            return self._by_number(name, expected)
-        first = places[0]
-        run = parts.under_one_header(first, top, self._details, expected)
-        # The same name over every option, as when merged cells are filled in.
-        options_differ = len({part.option for part in run}) == len(run)
-        if len(places) > 1 and not (options_differ and {*places} <= {p.position for p in run}):
-            if any(self._details[p + 1] for p in places if p + 1 < len(top) and not top[p + 1]):
-                find_column(name, self.names)  # Each is spread too, which is one guess too many.
-            self.joiners[name] = SameName(places, expected)
-        elif len(run) > 1 and not self._request.options.as_is:
-            self.joiners[name] = Spread(run, self.names, expected, sure=False)
-        return first
+        under = places and not matching_columns(name, top)  # It is a name from the second row.
+        joiner = None if under else joiner_for(expected, top, self._details, _WAY_OUT)
+        if joiner is None:
+            return find_column(name, self.names) if places else self._by_number(name, expected)
+        if not (self._request.options.as_is and len(places) == 1):
+            self.joiners[name] = joiner
+        return joiner.positions[0]
 
     def _by_number(self, name: str, expected: Expected) -> int:
         """A number picks one of several columns with the same name, and no other column.
@@ -109,7 +105,9 @@ class Header:
             raise UnknownKeyError(f"{error}{self._hint(name)}") from None
 
     def _expected(self, name: str) -> Expected:
-        return next((each for each in self._request.expected if each.column == name), Expected(name))
+        return next(
+            (each for each in self._request.expected if each.column == name), Expected(name)
+        )
 
     def _hint(self, name: str) -> str:
         if self._request.options.no_header:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
-from deniable.device.cells import cell_text, fold, is_missing_marker, parse_number, yes_or_no
+from deniable.device.cells import cell_text, fold, is_missing_marker, parse_number
 from deniable.device.errors import InvalidValueError
+from deniable.survey.spread.parts import continues, read_tick
 from deniable.tables.options import Request
-from deniable.tables.parts import continues
 
 _COMPARED_ROWS = 20
 _QUALTRICS_COLUMNS = {"startdate", "enddate", "responseid", "recordeddate"}
@@ -16,7 +17,9 @@ _HXL_TAG = re.compile(r"#[a-z]\w*( ?\+[a-z]\w*)*", re.ASCII)
 _RULE = re.compile(r"(:?[-=+]{3,}:?)?")
 
 
-def extra_header_rows(names: Sequence[str], below: Sequence[Sequence[Any]], request: Request) -> int:
+def extra_header_rows(
+    names: Sequence[str], below: Sequence[Sequence[Any]], request: Request
+) -> int:
     """How many of the first rows under the header are more of it."""
     if (stated := request.options.header_rows) is not None:
         return min(stated - 1, len(below))
@@ -26,7 +29,9 @@ def extra_header_rows(names: Sequence[str], below: Sequence[Sequence[Any]], requ
             return index + 1
     if not rows or not any(rows[0]):
         return 0
-    first, *rest = filter(any, rows)
+    # Where files were joined, the header's rows come again.
+    top = _words(names, len(names))
+    first, *rest = [rows[0], *takewhile(lambda cells: cells != top, filter(any, rows[1:]))]
     if _are_tags(first, rest, request):
         return 1
     if (
@@ -51,7 +56,7 @@ def _are_tags(first: list[str], rest: list[list[str]], request: Request) -> bool
         bool(tagged)
         and all(_HXL_TAG.fullmatch(first[position]) for position in tagged)
         and request.folded_labels.isdisjoint(first)
-        and not any(cells[p].startswith("#") and cells != first for cells in rest for p in tagged[:1])
+        and not any(cells[tagged[0]].startswith("#") for cells in rest)
     )
 
 
@@ -68,7 +73,9 @@ def _is_from_survey_tool(
         ids = [head.replace(" ", "") for head in heads[:2]] == ["respondentid", "collectorid"]
         return ids or bool(words)
     # With the columns of ids deleted. "Response" may be an answer, and then others give it too.
-    return any(all(word not in cells or cells == first for cells in rest) for word in words)
+    own = (first[run[0]] for run in _runs(names, [first, *rest]) if len(run) == 1)
+    answered = any(cell in answers or _is_number(cell) for cell in own)
+    return not answered and any(all(word not in cells for cells in rest) for word in words)
 
 
 def _are_units(first: list[str], rest: list[list[str]]) -> bool:
@@ -87,32 +94,35 @@ def _are_units(first: list[str], rest: list[list[str]]) -> bool:
 def _are_options(
     names: Sequence[str], first: list[str], rest: list[list[str]], request: Request
 ) -> bool:
-    """Whether the row names the columns that share a header, and says nothing of the others.
+    """Whether the row names the columns that share a header, and answers no other.
 
     So would the row of a person who ticked everything and skipped the other questions.
     """
-    runs: list[list[int]] = []
-    for position in range(len(names)):
-        if any(cells[position] for cells in (first, *rest)) or not continues(names, position):
-            if not continues(names, position):
-                runs.append([])
-            runs[-1].append(position)
+    runs = _runs(names, [first, *rest])
     shared = [run for run in runs if len(run) > 1]
     single = [run[0] for run in runs if len(run) == 1]
-    if not shared or any(first[position] for position in single):
+    if not shared or any(len({first[p] for p in run} - {""}) < len(run) for run in shared):
         return False
-    if any(len({first[position] for position in run} - {""}) < len(run) for run in shared):
-        return False
-    if len(rest) > 1 and any(all(cells[position] for cells in rest) for position in single):
-        return True
     below = {cells[position] for cells in rest for run in shared for position in run} - {""}
-    if all(yes_or_no(cell) is not None or cell == "x" for cell in below) and not below & {*first}:
-        return bool(below)
+    words = [first[position] for run in shared for position in run]
+    if below and None not in map(read_tick, below) and set(map(read_tick, words)) == {None}:
+        return True
+    # What stands under a header of its own is nothing, that header again, or a word over numbers.
+    filled = [p for p in single if len(rest) > 1 and all(cells[p] for cells in rest)]
+    numeric = [p for p in filled if all(_is_number(cells[p]) for cells in rest)]
+    for position in single:
+        word = first[position]
+        over_numbers = position in numeric and not _is_number(word) and not is_missing_marker(word)
+        if word not in ("", fold(names[position])) and not over_numbers:
+            return False
+    if filled:
+        return True
     by_name = {fold(each.column): each for each in request.expected}
     for run in shared:
         options = [first[position] for position in run]
         expected = by_name.get(fold(names[run[0]]))
-        repeated = all(cells[p] in ("", first[p]) for cells in rest for p in run[: max(len(run) - 1, 2)])
+        fixed = run[: max(len(run) - 1, 2)]  # The last may be for typed answers.
+        repeated = all(cells[p] in ("", first[p]) for cells in rest for p in fixed)
         if expected is None or not repeated:
             continue
         if expected.takes != "multi":
@@ -123,6 +133,17 @@ def _are_options(
                 "names the columns, add --header-rows 2; if it is a person's, --header-rows 1."
             )
     return False
+
+
+def _runs(names: Sequence[str], rows: list[list[str]]) -> list[list[int]]:
+    """The positions of the columns under each header, without those that hold nothing at all."""
+    runs: list[list[int]] = []
+    for position in range(len(names)):
+        if not continues(names, position):
+            runs.append([position])
+        elif any(cells[position] for cells in rows):
+            runs[-1].append(position)
+    return runs
 
 
 def _is_number(text: str) -> bool:

@@ -147,6 +147,8 @@ def _record(text: str, start: int, line: int, ended: bool) -> tuple[_Record, int
     except ValueError as error:
         if getattr(error, "pos", 0) == len(text) and not ended:
             return None
+        if re.search(r",\s*[}\]]", text[start : getattr(error, "pos", 0) + 80][-160:]):
+            problem = "has a comma before a closing bracket, which JSON forbids. Remove it."
     raise InvalidValueError(f"The JSON on line {line} {problem}")
 
 

@@ -1,23 +1,23 @@
-"""Finding the header among the first rows of a text file or a sheet."""
+"""Finding the header among a table's first rows."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from deniable.device.cells import cell_text, decimal_mark, fold, is_missing_marker, parse_number
+from deniable.device.cells import cell_text, decimal_mark, fold, parse_number
 from deniable.device.errors import InvalidValueError
 from deniable.render.catalogue import say
-from deniable.tables.batch import Header
+from deniable.survey.spread.parts import is_option_of
+from deniable.tables.header import Header, column_names
+from deniable.tables.header_rows import extra_header_rows
 from deniable.tables.options import Request
+from deniable.tables.summaries import refuse_summary
 
 Row: TypeAlias = tuple[int, list[Any]]  # Its line or row number, and its cells.
 
 SAMPLE_ROWS = 1000
 COMMENT_MARKS = ("#", "//", "```")
 _SEARCHED_ROWS = 100
-_QUALTRICS_COLUMNS = {"startdate", "enddate", "responseid", "recordeddate"}
-_SURVEYMONKEY_CELLS = {"response", "open-ended response"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,6 @@ class Layout:
 
     names: list[str]
     top: int  # The header, or the first row of a table that has none.
-    body: int  # The first row of answers.
     matches: int  # How many of the wanted columns the header has.
 
 
@@ -56,7 +55,7 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
         widths = [len(rows[index]) for index in used if index >= top]
         width = max(set(widths), key=lambda width: (widths.count(width), width))
         top = 0 if top == used[0] else top  # Blank rows at the start may be missing answers.
-        return Layout([str(number + 1) for number in range(width)], top, top, 0)
+        return Layout([str(number + 1) for number in range(width)], top, 0)
     wanted = {fold(name) for name in request.columns or ()}
     top = _first_of_table(rows, candidates, sure=False)
     # A number may turn up in any row of answers, so it cannot point out the header.
@@ -64,38 +63,82 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
     if words := wanted.difference(numbers):
         top = _row_with_names(rows, candidates, words, top)
     names = [cell_text(cell) for cell in rows[top]]
-    if options.header_rows is None:
-        if numbers and not words and _are_answers(names, rows[top + 1 :]):
-            raise InvalidValueError(
-                f"The first row looks like answers, so column {numbers[0]} is unclear. If there is "
-                "no header row, add --no-header; if that row is the header, add --header-rows 1."
-            )
-        extra = _extra_header_rows(names, rows[top + 1 : top + 20], request)
-    else:
-        extra = min(options.header_rows - 1, len(rows) - top - 1)
-    if extra and not all(names):  # SurveyMonkey names a question's options in the second row.
-        for position, cell in enumerate(rows[top + 1][: len(names)]):
-            names[position] = names[position] or cell_text(cell)
-    return Layout(names, top, top + 1 + extra, len(wanted.intersection(map(fold, names))))
+    below = rows[top + 1 :]
+    if options.header_rows is None and numbers and not words and _are_answers(names, below):
+        raise InvalidValueError(
+            f"The first row looks like answers, so column {numbers[0]} is unclear. If there is "
+            "no header row, add --no-header; if that row is the header, add --header-rows 1."
+        )
+    return Layout(names, top, _matches(wanted, column_names(names, _texts(below[:1]))))
 
 
 def read_header(
     sample: Sequence[Row], layout: Layout, unit: str, request: Request, separator: str = ""
-) -> Header:
-    """Notes tell of the rows that are skipped around it."""
-    header = Header(layout.names, request)
-    if request.options.decimal is None:
-        header.decimals = _decimal_marks(sample[layout.body :], header.positions, separator)
-
-    def span(rows: Sequence[Row]) -> str:
-        first, last = rows[0][0], rows[-1][0]
-        return f"{unit} {first}" if first == last else f"{unit}s {first} to {last}"
-
+) -> tuple[Header, int]:
+    """The header, and the index of the first row of answers. Notes tell of what is skipped."""
     if above := sample[: layout.top]:
-        request.note(say("reading.above", span=span(above)))
-    if (extra := sample[layout.top + 1 : layout.body]) and request.options.header_rows is None:
-        request.note(say("reading.more_header", span=span(extra)))
+        request.note(say("reading.above", span=_span(unit, above)))
+    start = layout.top + (not request.options.no_header)
+    header = _header(layout.names, sample[start:], unit, request)
+    body = start + len(header.rows) - 1
+    if request.options.decimal is None:
+        header.decimals = _decimal_marks(sample[body:], header.positions, separator)
+    return header, body
+
+
+def stored_header(
+    names: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    request: Request,
+    details: Sequence[str] = (),
+) -> Header:
+    """For a format that stores its columns' names, from those and the file's first rows.
+
+    A file that was converted from a sheet may have more of its header among them.
+    """
+    sample = [(n, ["" if cell is None else cell for cell in row]) for n, row in enumerate(rows, 1)]
+    at_start = request.row_groups is None or request.row_groups.start == 0
+    quiet = request if at_start else replace(request, note=lambda message: None)
+    header = _header(names, sample, "row", quiet, details)
+    header.in_batches = len(header.rows) - 1 if at_start else 0
     return header
+
+
+def sample_size(width: int) -> int:
+    """How many first rows to look at, in a table of this many columns."""
+    return min(max(20, 20_000 // max(width, 1)), SAMPLE_ROWS)
+
+
+def _header(
+    names: Sequence[str],
+    below: Sequence[Row],
+    unit: str,
+    request: Request,
+    details: Sequence[str] = (),
+) -> Header:
+    rows = [cells for _, cells in below]
+    extra = 0 if request.options.no_header else extra_header_rows(names, rows, request)
+    header = Header(names, request, _texts(rows[:extra]), details)
+    if extra and request.options.header_rows is None:
+        request.note(say("reading.more_header", span=_span(unit, below[:extra])))
+    refuse_summary(header.names, rows[extra:], {*map(header.find, request.columns or ())}, request)
+    return header
+
+
+def _span(unit: str, rows: Sequence[Row]) -> str:
+    first, last = rows[0][0], rows[-1][0]
+    return f"{unit} {first}" if first == last else f"{unit}s {first} to {last}"
+
+
+def _texts(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
+    return [[cell_text(cell) for cell in cells] for cells in rows]
+
+
+def _matches(wanted: set[str], cells: Sequence[Any]) -> int:
+    """How many of the wanted columns a header of these cells would have."""
+    names = [fold(cell_text(cell)) for cell in cells]
+    absent = wanted.difference(names)
+    return len(wanted) - sum(sum(is_option_of(stem, name) for name in names) < 2 for stem in absent)
 
 
 def _decimal_marks(
@@ -107,7 +150,7 @@ def _decimal_marks(
     other columns confirm it; between commas it is enough that nothing speaks against the point.
     """
     columns: dict[int, set[str]] = {}
-    for _, cells in rows[: max(20, 20_000 // len(rows[0][1]))] if rows else ():
+    for _, cells in rows[: sample_size(len(rows[0][1]))] if rows else ():
         for position, cell in enumerate(cells):
             if type(cell) is str and len(cell) < 40 and ("." in cell or "," in cell):
                 columns.setdefault(position, set()).add(cell)
@@ -154,7 +197,7 @@ def _row_with_names(
     """The row that has most of the wanted names, unless it is plainly a row of answers."""
     best, most = likely, 0
     for index in [likely, *candidates]:
-        found = len(wanted.intersection(fold(cell_text(cell)) for cell in rows[index]))
+        found = _matches(wanted, rows[index])
         near = index <= likely + 3 or not filled(rows[index - 1])
         if found > most and near:
             best, most = index, found
@@ -171,46 +214,3 @@ def _are_answers(names: list[str], below: list[list[Any]]) -> bool:
         for i, word in words.items()
     )
     return 2 * again > len(words)
-
-
-def _extra_header_rows(names: list[str], below: list[list[Any]], request: Request) -> int:
-    """How many of the rows under the header describe the columns again."""
-    texts = [[fold(cell_text(cell)) for cell in cells] for cells in below[:2]]
-    for index, cells in enumerate(texts):
-        if any(cell.startswith('{"importid"') for cell in cells):
-            return index + 1
-    if not texts or not any(texts[0]):
-        return 0
-    cells, heads = texts[0], [fold(name).replace(" ", "") for name in names]
-    answers = request.folded_labels
-    qualtrics = _QUALTRICS_COLUMNS.intersection(cell.replace(" ", "") for cell in cells)
-    surveymonkey = not cells[0] and (
-        heads[:2] == ["respondentid", "collectorid"]
-        or _SURVEYMONKEY_CELLS.intersection(cells) - answers
-    )
-    questions = {fold(text) for text in request.wording}.intersection(cells) - answers - {""}
-    rule = all(re.fullmatch(r"(:?[-=+]{3,}:?)?", cell) for cell in cells)
-    return int(
-        bool(
-            qualtrics
-            or surveymonkey
-            or questions - {*map(fold, names)}
-            or rule
-            or _are_units(below)
-        )
-    )
-
-
-def _are_units(below: list[list[Any]]) -> bool:
-    """Whether the first row has only words such as "kg", each above a column of numbers."""
-    first, *rest = (cells for cells in below if filled(cells))
-    if len(rest) < 2 or not is_blank(first[0]) or any(is_blank(cells[0]) for cells in rest):
-        return False
-    for position in filled(first):
-        unit = cell_text(first[position])
-        values = [cell for cells in rest for cell in cells[position : position + 1] if cell != ""]
-        if is_number(unit) or (is_missing_marker(unit) and unit != "-"):
-            return False
-        if not values or not all(map(is_number, values)):
-            return False
-    return True

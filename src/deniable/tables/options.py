@@ -7,6 +7,7 @@ from functools import cached_property
 
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError, one_of
+from deniable.survey.expected import Expected
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -26,10 +27,14 @@ class ReadOptions:
     decimal: str | None = None
     sheet: str | None = None
     no_labels: bool = False
+    as_is: bool = False
+    ticks: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
             one_of(self.decimal, "--decimal", ".,")
+        if self.ticks is not None:
+            one_of(self.ticks, "--ticks", ("flags", "spaces"))
         if self.blank_rows is not None:
             one_of(self.blank_rows, "--blank-rows", ("skip", "missing"))
         if self.skip_rows is not None and self.skip_rows < 0:
@@ -55,16 +60,6 @@ class ReadOptions:
                     f"There is no encoding {self.encoding!r}. "
                     "Try utf-8, utf-16, windows-1252 or shift_jis."
                 ) from None
-
-
-@dataclass(frozen=True)
-class Expected:
-    """What one question looks for in its column. Several questions may share a column."""
-
-    column: str
-    wording: str = ""
-    labels: Sequence[str] = ()  # Its declared categories, as text.
-    takes: str = "category"  # Or "yes-no", "multi", "number" or "text": its domain's kind.
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 from deniable.device.cells import cell_text, fold, parse_number
 from deniable.device.errors import InvalidValueError
 from deniable.render.catalogue import say
+from deniable.survey.spread.parts import is_unnamed
 from deniable.tables.options import Request
-from deniable.tables.parts import is_unnamed
 
 _MOST_COLUMNS = 30
 _FEWEST_ROWS_TO_WARN = 5
@@ -26,7 +26,8 @@ _COUNT = re.compile(
 # These may as well be something that each person has, such as the size of their household.
 _PERHAPS_COUNT = re.compile(
     r"#|number|num|total|people|persons|respondents|responses|votes|cases|size|len|sum of .+"
-    r"|(n|num|no\.|#|number)[ _](of[ _])?(people|persons|votes|cases)|anzahl|aantal|nombre|人数|人數"
+    r"|(n|num|no\.|#|number)[ _](of[ _])?(people|persons|votes|cases)"
+    r"|anzahl|aantal|nombre|人数|人數"
 )
 _SHARE = re.compile(r".*(%|\b(percent(age)?|pct|prop(ortion)?|share|cum\w*|prozent\w*|割合)\b).*")
 _PERSON = re.compile(r"(.*[ _])?(id|uuid|name|e-?mail|timestamp)|respondent|person|participant")
@@ -40,10 +41,11 @@ def refuse_summary(
         return
     heads = [fold(name) for name in names]
     others = [position for position in range(len(names)) if position not in read]
-    if not read or not others or any(_PERSON.fullmatch(heads[position]) for position in others):
+    personal = (_PERSON.fullmatch(heads[p]) and " of " not in heads[p] for p in others)
+    if not read or not others or any(personal):
         return
-    # A table of counts has no empty count, and its titles, notes and blank rows have no figure.
-    rows = [cells for cells in rows if len(cells) >= len(names) and any(_text(cells[p]) for p in others)]
+    whole = (cells for cells in rows if len(cells) >= len(names))
+    rows = [cells for cells in whole if any(_text(cells[p]) for p in others)]  # Notes have none.
     columns = [[_text(cells[position]) for cells in rows] for position in range(len(names))]
     if len(rows) < 2:
         return
@@ -61,7 +63,8 @@ def refuse_summary(
             if p in read or not (p == position or p in shares or is_unnamed(name))
         ]
         proportional = any(_in_proportion(columns[position], columns[p]) for p in shares)
-        if (named or proportional) and (listed or _is_cross_table(keys)):
+        summed = listed and _ends_in_total(columns[position], columns[min(read)])
+        if summed or ((named or proportional) and (listed or _is_cross_table(keys))):
             raise InvalidValueError(
                 f"This looks like a table of counts: each answer has one row, and column "
                 f"{names[position]!r} says how many gave it. Export the table that has one row for "
@@ -99,6 +102,11 @@ def _is_cross_table(keys: Sequence[Sequence[str]]) -> bool:
     if len(keys) > 1 and max(sizes) == rows:  # That column tells people apart.
         return False
     return len(set(zip(*keys, strict=True))) == rows and 2 * rows > math.prod(sizes)
+
+
+def _ends_in_total(counts: Sequence[str], answers: Sequence[str]) -> bool:
+    *figures, last = (_number(cell) or 0 for cell in counts)
+    return len(figures) > 2 and sum(figures) == last and _number(answers[-1]) is None
 
 
 def _in_proportion(counts: Sequence[str], shares: Sequence[str]) -> bool:

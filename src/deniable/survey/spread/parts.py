@@ -1,12 +1,12 @@
-"""Finding, by their names alone, the columns that one question may be spread over."""
+"""Finding, by their names, the columns that one question may be spread over."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from deniable.device.cells import fold
-from deniable.tables.options import Expected
+from deniable.device.cells import fold, yes_or_no
+from deniable.survey.expected import Expected
 
 # What pandas, R, Polars and Power Query call a column whose header is blank.
 _UNNAMED = re.compile(
@@ -22,6 +22,7 @@ _OTHER = re.compile(
     r"(others?|autres?|otr[oa]s?|outr[oa]s?|altro|anders?|andere[s]?|sonstiges?|その他|其他)(\W.*)?"
     r"|.*please (specify|describe|explain).*|.*(_text|other_?specify)"
 )
+_TICKS = {"x", "✓", "✔", "☑", "☒", "○", "●", "on"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Part:
     def is_other(self) -> bool:
         """Whether people could type an answer of their own here."""
         return _OTHER.fullmatch(fold(self.option)) is not None
+
+
+def read_tick(text: str) -> bool | None:
+    """Whether a cell in an option's column says that it is ticked, if it says either."""
+    return True if fold(text) in _TICKS else yes_or_no(text)
 
 
 def is_unnamed(name: str) -> bool:
@@ -62,7 +68,8 @@ def named_for_options(
 ) -> list[Part]:
     """Columns named like `Question [Option]`, `question/option` or `question___1`."""
     stem = fold(expected.column)
-    endings = {p: name[len(stem) :] for p, name in enumerate(map(fold, names)) if name.startswith(stem)}
+    folded = enumerate(map(fold, names))
+    endings = {position: name[len(stem) :] for position, name in folded if name.startswith(stem)}
 
     def matching(pattern: re.Pattern[str]) -> list[Part]:
         options = {p: _group(pattern, ending) for p, ending in endings.items()}
@@ -90,8 +97,9 @@ def is_option_of(stem: str, name: str) -> bool:
 
 def _part(position: int, texts: Sequence[str], expected: Expected) -> Part:
     for text in filter(str.strip, texts):
-        # "Other (please specify)" is the label "Other".
-        for option in (text, _group(_WITHIN, text), text.partition("(")[0]):
+        # "Other (please specify)" is the label "Other", and "light_rail" is "Light rail".
+        shorter = _group(_WITHIN, text), text.partition("(")[0]
+        for option in (text, *shorter, text.replace("_", " ")):
             if option and (label := expected.label(option)) is not None:
                 return Part(position, option.strip(), label)
     return Part(position, texts[0].strip())

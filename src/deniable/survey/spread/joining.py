@@ -10,17 +10,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from deniable.bulk.columns import Column
-from deniable.device.cells import cell_text, fold, is_blank, is_missing_marker, yes_or_no
+from deniable.device.cells import cell_text, fold, is_blank, is_missing_marker
 from deniable.device.errors import InvalidValueError
-from deniable.tables.options import Expected
-from deniable.tables.parts import Part
-
-_TICKS = {"x", "✓", "✔", "☑", "☒", "○", "●", "on"}
-_AS_IS = "To read only its first column, add --as-is."
+from deniable.survey.expected import Expected
+from deniable.survey.spread.parts import Part, read_tick
 
 
 class RowError(InvalidValueError):
-    """A row's cells make no answer. The message continues "On line 4, ..."."""
+    """A row's cells make no answer."""
 
     row = 0
 
@@ -43,28 +40,35 @@ class SameName:
     def __init__(self, positions: list[int], expected: Expected) -> None:
         self.positions = self.used = positions
         self._expected = expected
-        self._settled = False
+        self._settled = self._options = False
         self.note = "same_name"
 
     def join(self, columns: Sequence[Column], several: bool) -> Column:
         by_position = dict(zip(self.positions, columns, strict=True))
         if not self._settled:
-            self._settled = True
             held = {position: _held(column) for position, column in by_position.items()}
+            self._settled = any(held.values())
             fitting = {p for p, cells in held.items() if any(map(self._expected.label, cells))}
             # A column that has none of the categories answers another question. Ticks joined in
             # one cell are no category either, so there this shows nothing.
             if fitting and self._expected.takes != "multi":
                 self.used = [p for p in self.positions if p in fitting or not held[p]]
                 self.note = "same_name" if self.used == self.positions else "fitting"
+            # The question's name may stand over each of its options.
+            labels = [self._expected.label(cell) for cells in held.values() for cell in cells]
+            one_each = all(len(cells) < 2 for cells in held.values()) and all(labels)
+            if self._expected.takes == "multi" and one_each and len(set(labels)) == len(labels) > 1:
+                self._options, self.note = True, "same_name_options"
         return _by_row([by_position[position] for position in self.used], self._agreed)
 
     def _agreed(self, cells: Sequence[Any]) -> Any:
         given = [cell for cell in cells if self._expected.label(cell) or not _is_absent(cell)]
+        if self._options and given:
+            return tuple(given)
         if len({self._expected.label(cell) or fold(cell_text(cell)) for cell in given}) > 1:
             numbers = " or ".join(f'"{position + 1}"' for position in self.positions)
             raise RowError(
-                f"the {len(self.positions)} columns named {self._expected.column!r} differ. "
+                f"The {len(self.positions)} columns named {self._expected.column!r} differ. "
                 f"Rename or remove all but one, or give its number in place of the name: {numbers}."
             )
         return given[0] if given else next((cell for cell in cells if not is_blank(cell)), cells[0])
@@ -81,16 +85,18 @@ class _Mark:
 class Spread:
     """A column for each option, whose cells hold that option or say whether it is ticked.
 
-    `sure` is false for columns that only stand under one header. Those may as well be the rows of
-    a grid or someone's remarks, so the first is read alone until the cells show a spread.
+    Columns that only stand under one header may as well be the rows of a grid or someone's
+    remarks, so the first is read alone until the cells show a spread. `way_out` tells how to
+    overrule that guess. It is `None` where the columns' own names leave no doubt.
     """
 
     def __init__(
-        self, parts: list[Part], names: Sequence[str], expected: Expected, *, sure: bool
+        self, parts: list[Part], names: Sequence[str], expected: Expected, way_out: str | None
     ) -> None:
         self._parts, self._names, self._expected = parts, names, expected
         self._named = any(part.label is not None and not part.is_other for part in parts)
-        self._way_out = "" if sure else f" {_AS_IS}"
+        self._sure = sure = way_out is None
+        self._way_out = "" if sure else f" {way_out}"
         self._spread: bool | None = True if sure or self._named else None
         self._holds: dict[int, str] = {}  # By position, the option that the cells have shown.
         self._marks: dict[tuple[int, Any], _Mark] = {}
@@ -99,11 +105,10 @@ class Spread:
         self.positions = [part.position for part in parts]
         self.used = self.positions[:1]
         self.note = ""
-        self._sure = sure
 
     def join(self, columns: Sequence[Column], several: bool) -> Column:
         if self._spread is None:
-            self._spread = self._shown_by(list(map(_held, columns)))
+            self._spread = self._shown_by(columns)
         if not self._spread:
             return columns[0]
         self.used, self.note = self.positions, "spread_by_name" if self._sure else "spread"
@@ -111,8 +116,9 @@ class Spread:
             return _by_row(columns, lambda cells: cells[is_blank(cells[0])])
         return _by_row(columns, lambda cells: self._answer(cells, several))
 
-    def _shown_by(self, held: list[set[str]]) -> bool | None:
+    def _shown_by(self, columns: Sequence[Column]) -> bool | None:
         """Whether these cells are a spread. `None` if later rows must tell."""
+        held = list(map(_held, columns))
         expected, first, later = self._expected, held[0], set().union(*held[1:])
         if not later:
             return None
@@ -120,7 +126,7 @@ class Spread:
             return bool(expected.labels) and (expected.takes != "multi" or len(first) < 2)
         labelled = any(map(expected.label, later))
         headed = all(part.option for part in self._parts)
-        flags = all(_flag(cell) is not None for cell in first | later)
+        flags = all(read_tick(cell) is not None for cell in first | later)
         if flags and (not labelled if expected.labels else headed):
             return expected.takes not in ("number", "text")
         if len(first) > 1:
@@ -130,7 +136,10 @@ class Spread:
             return packed and labelled
         # Without categories to go by, each option's column holds one value. The last may be typed.
         one_each = all(len(cells) < 2 for cells in held[: max(len(held) - 1, 2)])
-        return (labelled if expected.labels else one_each) or None
+        if labelled or (one_each and _stand_in(columns)):
+            return True
+        self.note = "first" if one_each else self.note
+        return None
 
     def _answer(self, cells: Sequence[Any], several: bool) -> Any:
         """The ticked options as a tuple, or the one choice. A row of empty cells gives ""."""
@@ -149,9 +158,10 @@ class Spread:
             return tuple(chosen if explained else chosen + typed) if given else ""
         if len(chosen) > 1:
             raise RowError(
-                f"the question {self._expected.column!r} is spread over {len(cells)} columns and "
-                f"has {len(chosen)} choices, but takes one. Correct the row or, if people could "
-                f'tick several, give the question type = "multi" in a survey file.{self._way_out}'
+                f"The question {self._expected.column!r} is spread over {len(cells)} columns and "
+                f"has {len(chosen)} choices, but takes one. Correct the row. If people could tick "
+                'several, give it type = "multi" in a survey file; if the columns are the rows of '
+                f"a grid, make each a question of its own.{self._way_out}"
             )
         return next(iter(chosen + typed), "")
 
@@ -165,9 +175,9 @@ class Spread:
     def _mark(self, part: Part, cell: Any, alone: bool) -> _Mark:
         text = cell_text(cell)
         # "No" under the option "No" is a tick, unless the other columns say yes or no too.
-        if alone and part.option and text.casefold() == part.option.casefold():
-            if part.label is not None or not self._expected.labels:
-                return _Mark(part.label or part.option)
+        meant = part.label is not None or not self._expected.labels
+        if alone and meant and text.casefold() == part.option.casefold():
+            return _Mark(part.label or part.option)
         if (mark := self._marks.get((part.position, text))) is None:
             mark = self._read(part, text)
             if not mark.typed:  # Those have no end.
@@ -175,13 +185,15 @@ class Spread:
         return mark
 
     def _read(self, part: Part, text: str) -> _Mark:
-        expected, flag = self._expected, _flag(text)
+        expected, flag = self._expected, read_tick(text)
         label = expected.label(text)
         known = self._named or not expected.labels  # Whether the headers say what a tick means.
         if part.option and known:
             number = str(self._parts.index(part) + 1)  # Some exports write the option's number.
             if flag is False:
                 return _Mark(None)
+            if flag or text == number:
+                self._check_steady(part, "1" if flag else text)  # 1 and 2 may be yes and no.
             if flag or fold(text) in (fold(part.option), number) or label == (part.label or ""):
                 return _Mark(part.label or part.option)
             if part.is_other:
@@ -192,18 +204,25 @@ class Spread:
             return _Mark(None) if flag is False else _Mark(part.label or text, typed=True)
         if label is None and expected.labels:
             if flag is None:
-                return _Mark(text, typed=not part.option or known)
+                typed = not part.option or known
+                if not typed:
+                    self._check_steady(part, text)
+                return _Mark(text, typed)
             if flag or not part.option:
                 raise RowError(
-                    f"the question {expected.column!r} is spread over columns of ticks, and "
+                    f"The question {expected.column!r} is spread over columns of ticks, and "
                     f"{self._title(part)} is named for none of its categories. Declare the options "
                     f"as the headers spell them, or rename the columns.{self._way_out}"
                 )
             return _Mark(None)
-        option = label or text
-        if part.option and self._holds.setdefault(part.position, option) != option:
+        if part.option:
+            self._check_steady(part, label or text)
+        return _Mark(label or text)
+
+    def _check_steady(self, part: Part, tick: str) -> None:
+        """An option's column has one way to say that it is ticked. A grid's row has a scale."""
+        if self._holds.setdefault(part.position, tick) != tick:
             raise self._grid(f"has a second kind of answer in {self._title(part)}")
-        return _Mark(option)
 
     def _title(self, part: Part) -> str:
         name = self._names[part.position]
@@ -211,14 +230,43 @@ class Spread:
 
     def _grid(self, problem: str) -> RowError:
         return RowError(
-            f"the question {self._expected.column!r} is spread over {len(self._parts)} columns and "
+            f"The question {self._expected.column!r} is spread over {len(self._parts)} columns and "
             f"{problem}. If they are the rows of a grid, make each column a question of its own."
             f"{self._way_out}"
         )
 
 
-def _flag(text: str) -> bool | None:
-    return True if fold(text) in _TICKS else yes_or_no(text)
+class WithJoined:
+    """A column that lists each row's ticks, beside a column for each option, as Kobo has.
+
+    The first is read, unless it is empty or has codes where the others' names have the options.
+    """
+
+    def __init__(self, position: int, options: Spread, labels: Sequence[str]) -> None:
+        self.positions = [position, *options.positions]
+        self.used, self.note = [position], ""
+        self._options, self._labels = options, [fold(label) for label in labels]
+        self._spread: bool | None = None
+
+    def join(self, columns: Sequence[Column], several: bool) -> Column:
+        joined, *rest = columns
+        if self._spread is None and (cells := set().union(*map(_held, rest))):
+            lists = map(fold, _held(joined))
+            names_them = any(label in listed for listed in lists for label in self._labels)
+            flags = {*map(read_tick, cells)}
+            if names_them or flags != {False}:
+                self._spread = not names_them and None not in flags
+        if not self._spread:
+            return joined
+        column = self._options.join(rest, several)
+        self.used, self.note = self._options.used, self._options.note
+        return column
+
+
+def _stand_in(columns: Sequence[Column]) -> bool:
+    """Whether a later column has something in a row where the first has nothing."""
+    found = _by_row(columns, lambda cells: is_blank(cells[0]) and not all(map(is_blank, cells)))
+    return any(found.values)
 
 
 def _is_absent(cell: Any) -> bool:
@@ -229,8 +277,8 @@ def _held(column: Column) -> set[str]:
     """The distinct cells that are not empty."""
     values, indices = column.dictionary()
     cells = (values[index] for index in np.unique(indices).tolist())
-    absent = (cell for cell in cells if not is_missing_marker(cell, undeclared=True))
-    return {cell_text(cell).strip() for cell in absent}
+    given = (cell for cell in cells if not is_missing_marker(cell, undeclared=True))
+    return {cell_text(cell).strip() for cell in given}
 
 
 def _by_row(columns: Sequence[Column], answer: Callable[[Sequence[Any]], Any]) -> Column:

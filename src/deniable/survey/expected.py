@@ -1,0 +1,38 @@
+"""What a question looks for in a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from deniable.device.domains.matching import LabelMatcher
+from deniable.survey.resolved import Question
+
+MOST_LABELS = 2000  # Past this many, comparing cells with them is slow and says little.
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What one question looks for in its column. Several questions may share a column."""
+
+    column: str
+    wording: str = ""
+    labels: Sequence[str] = ()  # Its declared categories, as text.
+    takes: str = "category"  # Or "yes-no", "multi", "number" or "text": its domain's kind.
+
+    @classmethod
+    def of(cls, question: Question) -> "Expected":
+        categories = getattr(question.mechanism.decoder, "categories", None)
+        labels = [] if categories is None else [*map(str, categories.labels[:MOST_LABELS])]
+        return cls(question.column, question.text, labels, question.spec.domain.kind)
+
+    def label(self, cell: object) -> str | None:
+        """The declared label that a cell or a header spells, if any."""
+        if not self.labels or cell is None:
+            return None
+        matcher, declared = self._matching
+        found = matcher.match(cell, None)
+        return found if isinstance(found, str) and found in declared else None
+
+    @cached_property
+    def _matching(self) -> tuple[LabelMatcher, frozenset[str]]:
+        return LabelMatcher(self.labels), frozenset(self.labels)
