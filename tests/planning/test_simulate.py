@@ -171,3 +171,9 @@ def test_a_question_is_simulated_and_planned_by_its_own_type(
     plan = dn.plan(dn.Survey.load(survey), respondents=1000)
     assert plan.to_dict()["questions"]["union"]["type"] == "vote"
     assert "on the mean" in repr(plan)
+
+
+def test_labels_that_differ_by_a_full_stop_are_pointed_out(deniable, tmp_path):
+    (tmp_path / "jobs.csv").write_text("job\nSales\nSales.\nTech\nMisc.\n")
+    outcome = deniable("simulate", str(tmp_path / "jobs.csv"), "--column", "job", "--epsilon", "2")
+    assert "Warning: 'Sales.' and the same" in outcome.err

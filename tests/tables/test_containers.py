@@ -116,7 +116,10 @@ def test_spss_from_a_program_that_signs_its_own_way(tmp_path, save):
 
 @pytest.mark.parametrize(("place", "byte"), [(181, 0x55), (200, 0)], ids=["width", "name"])
 def test_a_corrupt_spss_header_is_called_damaged(tmp_path, save, place, byte):
-    pyreadstat.write_sav(pd.DataFrame({"id": [1], "job": ["a"]}), tmp_path / "t")
+    frame = pd.DataFrame({"id": [1], "job": ["a"]})
+    pyreadstat.write_sav(
+        frame, tmp_path / "t", variable_value_labels={"id": {1: "a"}}, missing_ranges={"id": [7]}
+    )
     content = bytearray((tmp_path / "t").read_bytes())
     content[place] = byte
     assert "damaged" in refusal(save(bytes(content)))
@@ -252,6 +255,10 @@ def test_json_in_one_long_piece_is_told_so(save, small_chunks, monkeypatch, cont
     message = refusal(save(content))
     assert "not JSON Lines" in message
     assert "quote" not in message
+
+
+def test_a_trailing_comma_in_json_is_named(save):
+    assert "line 2 has a comma before" in refusal(save('{"job": "a"}\n{"job": "b",}\n'))
 
 
 def test_a_long_indented_list_is_read(save, small_chunks, monkeypatch):

@@ -60,6 +60,8 @@ class Observed:
             raise InvalidValueError("Every answer in the column is missing. Check --column.")
         if absent := sum(texts[marker] for marker in markers):
             note(say("simulation.missing", n=absent, cells=listing(markers), label=repr(MISSING)))
+        if stopped := [x for x in given if x[-1:] in ".,;。" and x[:-1] in given]:
+            note(say("simulation.punctuated", cells=listing(sorted(stopped))))
         missing = MISSING if absent or len(counts) == 1 else None
         categories = Categories(list(counts), missing)
         counts[MISSING] = counts.get(MISSING, 0) + absent

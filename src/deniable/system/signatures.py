@@ -46,7 +46,7 @@ _BY_START = {
     rb"SQLite format 3\0": Foreign(
         "a SQLite database", f"{_CSV} A collector's database goes to `deniable estimate`."
     ),
-    rb".{8}DUCK.\0\0": Foreign("a DuckDB database", _CSV),
+    rb".{8}DUCK..\0\0": Foreign("a DuckDB database", _CSV),
     rb"\0\x01\0\0Standard (Jet|ACE) DB": Foreign("an Access database", _CSV),
     rb"%PDF-\d": Foreign("a PDF document", "Export the table as CSV from where it was made."),
     rb"\xd0\xcf\x11\xe0.{508}\xec\xa5": _WORD,
