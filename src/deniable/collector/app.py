@@ -11,6 +11,7 @@ from deniable.collector import pages, routes
 from deniable.collector.commits import Committer
 from deniable.collector.engines import open_database
 from deniable.collector.guard import Guard
+from deniable.collector.pacing import Pacer
 from deniable.collector.service import Service
 from deniable.collector.upkeep import upkeep
 from deniable.version import __version__
@@ -24,6 +25,7 @@ _NO_TELEMETRY: dict[str, Any] = {
 def create_app(service: Service) -> FastAPI:
     database = open_database(service.location)
     committers = {name: Committer(database, stored) for name, stored in service.surveys.items()}
+    pacer = Pacer()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -31,6 +33,7 @@ def create_app(service: Service) -> FastAPI:
             yield
             for committer in committers.values():
                 committer.close()
+            pacer.close()
 
     app = FastAPI(
         title="Deniable collector",
@@ -43,8 +46,8 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         **_NO_TELEMETRY,
     )
-    app.include_router(routes.public_routes(service, database, committers))
-    app.include_router(routes.curator_routes(service, database))
+    app.include_router(routes.public_routes(service, database, committers, pacer))
+    app.include_router(routes.curator_routes(service, database, pacer))
     app.include_router(pages.router(service.surveys))
     for kind in list(app.exception_handlers):
         app.add_exception_handler(kind, _leave_to_guard)

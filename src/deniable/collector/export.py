@@ -2,8 +2,8 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from deniable.collector import rounds, schema, tallies
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.errors import Refusal
-from deniable.device.errors import DeniableError
+from deniable.collector.pacing import Steps
+from deniable.device.errors import DeniableError, counted
 from deniable.survey.responses import SurveyReports
 
 _PILE_BYTES = 32 << 20  # With what it takes to shuffle them.
@@ -29,7 +30,7 @@ _ROUND = np.dtype("<i4")
 
 def export_file(
     database: Database, stored: StoredSurvey, round_name: str | None
-) -> tuple[int, Iterator[bytes]]:
+) -> Steps[tuple[int, Iterator[bytes]]]:
     """The size and content of a report file: one round, or each that has enough respondents.
 
     The file is whole before its first byte is sent, so a failure gets an error and not half of it.
@@ -38,7 +39,7 @@ def export_file(
         folder = tempfile.TemporaryDirectory(prefix="deniable-export-")
         path = Path(folder.name, "reports.parquet")
         try:
-            _write(database, stored, round_name, path)
+            yield from _write(database, stored, round_name, path)
         except BaseException:
             folder.cleanup()
             raise
@@ -57,7 +58,9 @@ def export_file(
     return path.stat().st_size, chunks()
 
 
-def _write(database: Database, stored: StoredSurvey, round_name: str | None, path: Path) -> None:
+def _write(
+    database: Database, stored: StoredSurvey, round_name: str | None, path: Path
+) -> Steps[None]:
     from deniable.reports.writer import ReportWriter
 
     least = stored.settings.min_respondents
@@ -65,10 +68,16 @@ def _write(database: Database, stored: StoredSurvey, round_name: str | None, pat
         sizes = kept_rounds(connection, stored, round_name)
         sizes = {round: size for round, size in sizes.items() if size >= least}
         if not sizes:
-            raise Refusal("withheld", f"An export needs at least {max(least, 1)} submissions.")
-        with ReportWriter(path, stored.survey, sources=sources(stored, sizes)) as writer:
-            for rows in shuffled(connection, stored, sizes):
-                writer.write(as_submissions(stored, rows, sizes))
+            needed = counted(max(least, 1), "submission")
+            raise Refusal("withheld", f"An export needs at least {needed}.")
+        with (
+            ReportWriter(path, stored.survey, sources=sources(stored, sizes)) as writer,
+            closing(_shuffling(connection, stored, sizes)) as blocks,
+        ):
+            for rows in blocks:
+                if rows is not None:
+                    writer.write(as_submissions(stored, rows, sizes))
+                yield
 
 
 def kept_rounds(connection: Connection, stored: StoredSurvey, name: str | None) -> dict[int, int]:
@@ -94,9 +103,16 @@ def sources(stored: StoredSurvey, sizes: Mapping[int, int]) -> frozenset[str]:
 def shuffled(
     connection: Connection, stored: StoredSurvey, sizes: Mapping[int, int]
 ) -> Iterator[Rows]:
-    """Blocks of rows, each a record and then its round, in a uniformly random order.
+    """Blocks of rows, each a record and then its round, in a uniformly random order."""
+    return (rows for rows in _shuffling(connection, stored, sizes) if rows is not None)
 
-    Each row is dealt to a random pile on disk, and each pile is then shuffled in memory.
+
+def _shuffling(
+    connection: Connection, stored: StoredSurvey, sizes: Mapping[int, int]
+) -> Generator[Rows | None, None, None]:
+    """Deal each row to a random pile on disk, then yield each pile, shuffled in memory.
+
+    While it deals it yields None, so that its caller can rest.
     """
     width = stored.layout.width + _ROUND.itemsize
     at_once = max(1, _PILE_BYTES // (width + _SHUFFLE_OVERHEAD))
@@ -116,6 +132,7 @@ def shuffled(
             dealt = uniform(source, count, len(rows))
             for place, pile in enumerate(piles):
                 pile.write(rows[dealt == place].tobytes())
+            yield None
         for pile in piles:
             pile.seek(0)
             rows = np.frombuffer(pile.read(), np.uint8).reshape(-1, width)

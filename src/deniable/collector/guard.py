@@ -13,11 +13,11 @@ from deniable.collector.engines import Database
 from deniable.collector.errors import STATUSES, Refusal, StorageError, log_failure
 from deniable.collector.limits import MAX_BODY_BYTES
 from deniable.collector.service import Service
+from deniable.device.errors import counted
 
 _RETRY_SECONDS = 5
 _DATA_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 _BY_STATUS = {
-    400: ("malformed_json", "The body is not JSON."),
     404: ("not_found", "There is nothing here. Check the link."),
     405: ("method_not_allowed", "This path does not take that method."),
     413: ("body_too_large", f"A body may have {MAX_BODY_BYTES >> 20} MiB. Send smaller batches."),
@@ -55,7 +55,8 @@ class Guard:
         address = scope["client"][0] if scope.get("client") else ""
         try:
             if wait := self._rate_limit.wait(address, started):
-                limit = f"One address may send {self._rate_limit.per_minute:,} requests a minute."
+                requests = counted(self._rate_limit.per_minute, "request")
+                limit = f"One address may send {requests} a minute."
                 raise Refusal("rate_limited", limit, {"Retry-After": str(math.ceil(wait))})
             await self._app(scope, bounded_receive, marking_send)
         except ClientDisconnect:
@@ -85,8 +86,6 @@ class Guard:
                 return Refusal("database_unavailable", message)
             case RequestValidationError():
                 problem = error.errors()[0]
-                if problem["type"] == "json_invalid":
-                    return Refusal(*_BY_STATUS[400])
                 place = ".".join(map(str, problem["loc"]))
                 return Refusal("invalid_request", f"{place}: {problem['msg']}.")
             case HTTPException(status_code=status) if status in _BY_STATUS:

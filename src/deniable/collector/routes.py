@@ -1,30 +1,37 @@
 """The HTTP routes. Their docstrings are the OpenAPI descriptions."""
 
+import asyncio
+import codecs
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 from starlette.concurrency import run_in_threadpool
 
-from deniable.collector import credentials, export, metrics, results, rounds
+from deniable.collector import bodies, credentials, export, metrics, results, rounds
 from deniable.collector.addresses import is_loopback
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.commits import Committer
 from deniable.collector.engines import Database
 from deniable.collector.errors import STATUSES, Refusal
 from deniable.collector.limits import MAX_INVITATIONS
+from deniable.collector.pacing import Pacer
 from deniable.collector.service import Service
+from deniable.collector.sharing import Kept, Shared, while_connected
 from deniable.collector.submissions import UPLOAD, parse_batch
 from deniable.device.errors import InvalidValueError
 from deniable.results.estimator import Estimator
 
 _SURVEY = "/v1/surveys/{survey_id}"
 _INLINE_BYTES = 64 << 10  # A larger body is parsed in a thread, so that others need not wait.
+_PARSED_AT_ONCE = 2  # More would be no faster, and would take the pool's threads and memory.
 _DEFAULT_ROWS = 10_000
+_JSON = "application/json"
 _BEARER = HTTPBearer(auto_error=False, description="The curator's token.")
 _Sent = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 
@@ -40,7 +47,7 @@ class Failure(BaseModel):
 
 
 def _json(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"content": {"application/json": {"schema": schema}}}
+    return {"content": {_JSON: {"schema": schema}}}
 
 
 def _upload_schema() -> dict[str, Any]:
@@ -65,6 +72,15 @@ _UPLOAD_OPERATION = {
 }
 
 
+class Invitations(BaseModel):
+    count: int = Field(strict=True, ge=1, le=MAX_INVITATIONS)
+
+
+_INVITATIONS = TypeAdapter(Invitations)
+# FastAPI would parse the whole of this body on the event loop, before it looks at the token.
+_INVITATIONS_OPERATION = {"requestBody": {"required": True, **_json(_INVITATIONS.json_schema())}}
+
+
 def _stored(service: Service, survey_id: str) -> StoredSurvey:
     if survey_id not in service.surveys:
         raise Refusal("unknown_survey", "This collector has no such survey. Check the link.")
@@ -72,10 +88,15 @@ def _stored(service: Service, survey_id: str) -> StoredSurvey:
 
 
 def public_routes(
-    service: Service, database: Database, committers: Mapping[str, Committer]
+    service: Service, database: Database, committers: Mapping[str, Committer], pacer: Pacer
 ) -> APIRouter:
     routes = APIRouter(tags=["anyone"])
-    documents = {name: stored.survey.document() for name, stored in service.surveys.items()}
+    parsing = asyncio.Semaphore(_PARSED_AT_ONCE)
+
+    @lru_cache(len(service.surveys) * 2)
+    def survey_json(survey_id: str, closed: bool, round: str | None) -> bytes:
+        document = service.surveys[survey_id].survey.document()
+        return results.as_json(document | {"closed": closed, "round": round})
 
     @routes.post(f"{_SURVEY}/reports", openapi_extra=_UPLOAD_OPERATION)
     async def submit_reports(request: Request) -> Response:
@@ -86,30 +107,34 @@ def public_routes(
         survey_id = request.path_params["survey_id"]
         layout = _stored(service, survey_id).layout
         body = await request.body()
-        if len(body) <= _INLINE_BYTES:
-            batch = parse_batch(body, layout)
-        else:
-            batch = await run_in_threadpool(parse_batch, body, layout)
-        receipt = await committers[survey_id].commit(batch)
+        with pacer.upload():
+            if len(body) <= _INLINE_BYTES:
+                batch = parse_batch(body, layout)
+            else:
+                async with parsing:
+                    batch = await run_in_threadpool(parse_batch, body, layout)
+            receipt = await committers[survey_id].commit(batch)
         service.metrics.add("accepted", receipt.accepted)
         service.metrics.add("duplicate", receipt.duplicates)
-        return Response(b'{"accepted":%d,"duplicates":%d}' % receipt, media_type="application/json")
+        return Response(b'{"accepted":%d,"duplicates":%d}' % receipt, media_type=_JSON)
 
     @routes.get(_SURVEY)
-    def get_survey(survey_id: str) -> JSONResponse:
+    def get_survey(survey_id: str) -> Response:
         """The resolved survey, with its `fingerprint`, `closed` and the current `round`."""
         stored = _stored(service, survey_id)
         with database.reading() as connection:
             closed = stored.is_closed(connection)
             round = rounds.name_of(stored, rounds.current(connection, stored, time.time()))
-        return JSONResponse(documents[survey_id] | {"closed": closed, "round": round})
+        return Response(survey_json(survey_id, closed, round), media_type=_JSON)
 
     @routes.api_route("/healthz", methods=["HEAD"], include_in_schema=False)
     @routes.get("/healthz")
     def get_health() -> JSONResponse:
-        """200 if the database answers, and otherwise 503."""
+        """200 if the database answers and has room, and otherwise 503."""
         with database.reading() as connection:
             next(iter(service.surveys.values())).is_closed(connection)
+        if not database.has_room():
+            raise Refusal("database_unavailable", "The collector cannot store reports now.")
         return JSONResponse({"status": "ok"})
 
     @routes.get("/metrics", response_class=Response)
@@ -125,21 +150,24 @@ def public_routes(
     return routes
 
 
-def curator_routes(service: Service, database: Database) -> APIRouter:
+def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRouter:
     async def authorize(sent: _Sent) -> None:
         credentials.require_token(sent.credentials if sent else "", service.token_hash)
 
     routes = APIRouter(prefix=_SURVEY, tags=["curator"], dependencies=[Depends(authorize)])
+    shared, kept = Shared(pacer), Kept()
+    exporting = asyncio.Lock()  # An export holds a snapshot, open files and temporary space.
 
     @routes.get("/results")
-    def get_results(
+    async def get_results(
+        request: Request,
         survey_id: str,
         round: str | None = None,
         confidence: float = 0.95,
         interval: str = "exact",
         consistent: bool = False,
         limit: Annotated[int, Query(ge=1)] = _DEFAULT_ROWS,
-    ) -> JSONResponse:
+    ) -> Response:
         """Estimates for one round, by default the current one; at most `limit` rows a question.
 
         A question with fewer than `min_respondents` reports is left out.
@@ -148,13 +176,18 @@ def curator_routes(service: Service, database: Database) -> APIRouter:
         try:
             estimator = Estimator(confidence, interval, consistent)
         except InvalidValueError as error:
-            raise Refusal("invalid_request", str(error)) from None
-        return JSONResponse(results.results(database, stored, round or None, estimator, limit))
+            raise Refusal("invalid_request", str(error)[:200]) from None
+        options = round or None, estimator, limit
+        compute = partial(results.results, database, stored, *options, kept)
+        answer = shared.answer(("results", survey_id, options), compute)
+        return Response(await while_connected(request, answer), media_type=_JSON)
 
     @routes.get("/rounds")
-    def get_rounds(survey_id: str) -> JSONResponse:
+    async def get_rounds(request: Request, survey_id: str) -> Response:
         """The rounds, oldest first, each with its number of respondents."""
-        return JSONResponse({"rounds": results.round_sizes(database, _stored(service, survey_id))})
+        compute = partial(results.round_sizes, database, _stored(service, survey_id))
+        answer = shared.answer(("rounds", survey_id), compute)
+        return Response(await while_connected(request, answer), media_type=_JSON)
 
     @routes.post("/rounds")
     def open_round(survey_id: str) -> JSONResponse:
@@ -165,10 +198,15 @@ def curator_routes(service: Service, database: Database) -> APIRouter:
         return JSONResponse({"round": rounds.name_of(stored, round)})
 
     @routes.get("/export", response_class=Response)
-    def get_export(survey_id: str, round: str | None = None) -> Response:
+    async def get_export(request: Request, survey_id: str, round: str | None = None) -> Response:
         """A shuffled report file: of one round, or of each that has `min_respondents`."""
         stored = _stored(service, survey_id)
-        size, chunks = export.export_file(database, stored, round or None)
+
+        async def write() -> tuple[int, Iterator[bytes]]:
+            async with exporting:
+                return await pacer.run(export.export_file(database, stored, round or None))
+
+        size, chunks = await while_connected(request, write())
         name = f"{survey_id}-{round}" if round else survey_id
         headers = {
             "Content-Length": str(size),
@@ -184,12 +222,16 @@ def curator_routes(service: Service, database: Database) -> APIRouter:
             stored.close(connection)
         return JSONResponse({"closed": True})
 
-    @routes.post("/invitations")
+    async def body_of(request: Request) -> bytes:
+        return await request.body()
+
+    @routes.post("/invitations", openapi_extra=_INVITATIONS_OPERATION)
     def create_invitations(
-        survey_id: str,
-        count: Annotated[int, Body(embed=True, strict=True, ge=1, le=MAX_INVITATIONS)],
+        survey_id: str, body: Annotated[bytes, Depends(body_of)]
     ) -> JSONResponse:
         """New one-time links. They are shown only here: the database keeps their hashes."""
+        text = body.removeprefix(codecs.BOM_UTF8) or b"{}"
+        count = bodies.validated(_INVITATIONS, bodies.parsed(text, most_values=1)).count
         stored = _stored(service, survey_id)
         with database.writing() as connection:
             codes = credentials.invite(connection, stored, count)

@@ -8,21 +8,25 @@ from binascii import a2b_base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Annotated, NotRequired
+from typing import Annotated, Any, NotRequired
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
+from deniable.collector.bodies import Crowded, few_keys, parsed, validated
 from deniable.collector.errors import Refusal
 from deniable.collector.limits import MAX_BATCH
 from deniable.collector.records import Layout
-from deniable.device.errors import InvalidValueError, listing
+from deniable.device.errors import InvalidValueError, counted, listing
+from deniable.device.survey import MAX_QUESTIONS
 from deniable.mechanisms.reports import Reports
 from deniable.survey.resolved import Question
 
 ID_BYTES = 16
 _STRICT = ConfigDict(extra="forbid", strict=True)
 _Short = Annotated[str, Field(max_length=200)]
+_FIELDS = few_keys(8)  # With room for some unknown ones, so that the error names the first.
+_BYTES_A_VALUE = 10  # No valid body is denser than its shortest report: "a":"AA==",
 
 
 @with_config(_STRICT)
@@ -30,7 +34,11 @@ class Submission(TypedDict):
     """One respondent's reports."""
 
     id: Annotated[str, Field(pattern="^[0-9a-fA-F]{32}$", description="Random; kept on a retry.")]
-    reports: Annotated[dict[str, str], Field(description="One row in base64, by question id.")]
+    reports: Annotated[
+        dict[str, str],
+        Field(description="One row in base64, by question id."),
+        few_keys(MAX_QUESTIONS),
+    ]
     round: NotRequired[_Short | None]
     invitation: NotRequired[_Short | None]
 
@@ -40,10 +48,12 @@ class Upload(TypedDict):
     """Submissions that are stored all together or not at all."""
 
     fingerprint: _Short
-    submissions: Annotated[list[Submission], Field(max_length=MAX_BATCH, fail_fast=True)]
+    submissions: Annotated[
+        list[Annotated[Submission, _FIELDS]], Field(max_length=MAX_BATCH, fail_fast=True)
+    ]
 
 
-UPLOAD = TypeAdapter(Upload)
+UPLOAD: TypeAdapter[Upload] = TypeAdapter(Annotated[Upload, _FIELDS])
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,13 +67,19 @@ class Batch:
 
 
 def parse_batch(body: bytes, layout: Layout) -> Batch:
-    upload = _validated(body)
-    survey, submissions = layout.survey, upload["submissions"]
-    if upload["fingerprint"] != survey.fingerprint:
-        raise Refusal(
-            "wrong_fingerprint",
-            f"These reports were made for another survey; this one is {survey.fingerprint}.",
-        )
+    try:
+        document = parsed(body, _most_values(body, layout))
+    except Crowded as crowded:
+        # An honest client's body can be crowded for two reasons, and it acts on their codes.
+        _require_small_batch(crowded.beginning)
+        match crowded.beginning:
+            case {"fingerprint": str(fingerprint), "submissions": [{"id": _}, _, *_]}:
+                _require_fingerprint(fingerprint, layout)
+        raise
+    _require_small_batch(document)
+    upload = validated(UPLOAD, document)
+    _require_fingerprint(upload["fingerprint"], layout)
+    submissions = upload["submissions"]
     return Batch(
         # Hashed, because a careless client's ids could be a counter or hold the time.
         [
@@ -91,19 +107,26 @@ def impossible(batches: Sequence[Batch], layout: Layout) -> list[Refusal | None]
     return [None] * len(batches)
 
 
-def _validated(body: bytes) -> Upload:
-    try:
-        return UPLOAD.validate_json(body)
-    except ValidationError as error:
-        problem = error.errors(include_url=False, include_input=False)[0]
-    if problem["type"] == "json_invalid":
-        raise Refusal("malformed_json", f"{problem['msg']}.")
-    if problem["type"] == "too_long":
+def _most_values(body: bytes, layout: Layout) -> int:
+    """Enough for any valid body of this size, and to see that a batch is too large."""
+    each = 5 + len(layout.survey.questions)  # Itself, its four fields, and its reports.
+    return min(MAX_BATCH * each, len(body) // _BYTES_A_VALUE)
+
+
+def _require_small_batch(document: Any) -> None:
+    match document:
+        case {"submissions": [{"id": _}, *_] as submissions} if len(submissions) > MAX_BATCH:
+            raise Refusal(
+                "batch_too_large", f"A request may hold {MAX_BATCH:,} submissions. Split this one."
+            )
+
+
+def _require_fingerprint(fingerprint: str, layout: Layout) -> None:
+    if fingerprint != layout.survey.fingerprint:
         raise Refusal(
-            "batch_too_large", f"A request may hold {MAX_BATCH:,} submissions. Split this one."
+            "wrong_fingerprint",
+            f"These reports were made for another survey; this one is {layout.survey.fingerprint}.",
         )
-    place = ".".join(map(str, problem["loc"]))[:200] or "The body"
-    raise Refusal("invalid_request", f"{place}: {problem['msg']}.")
 
 
 def _records(submissions: list[dict[str, str]], layout: Layout) -> list[bytes]:
@@ -138,6 +161,7 @@ def _rows(question: Question, texts: list[str]) -> list[bytes]:
     if wrong := set(map(len, rows)) - {width}:
         raise Refusal(
             "impossible_report",
-            f"A report for {question.id!r} has {min(wrong)} bytes; it must have {width}.",
+            f"A report for {question.id!r} has {counted(min(wrong), 'byte')}; it must "
+            f"have {width}.",
         )
     return rows
