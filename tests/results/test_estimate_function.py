@@ -138,3 +138,38 @@ def test_candidates_from_an_iterator_reach_every_question(tmp_path):
     reports = dn.Survey.load(tmp_path / "s.toml").randomize({"a": ["x"] * 50, "b": ["x"] * 50})
     results = dn.estimate(reports, candidates=iter(["x"]))
     assert [results[name].categories for name in "ab"] == [("x",), ("x",)]
+
+
+def test_reports_and_their_own_tally_are_refused(load, tmp_path):
+    survey = load('id = "s"\n[questions.a]\ntype = "yes-no"\nepsilon = 1')
+    mechanism, submissions = survey.questions["a"].mechanism, survey.randomize({"a": [True] * 9})
+    own, other = submissions["a"], mechanism.randomize([True] * 9)
+    tally = mechanism.aggregate(own)
+    mechanism.aggregate(own).save("tally")
+    both = mechanism.aggregate([other, own]), mechanism.aggregate(other) + tally
+    for sources in [(submissions, tally), (own, tally), (own, "tally"), *((own, t) for t in both)]:
+        with pytest.raises(ValueError, match="count twice"):
+            dn.estimate(*sources)
+    dn.write_reports(submissions, "reports")
+    with pytest.raises(ValueError, match="count twice"):
+        dn.estimate("reports", tally)
+    assert dn.estimate(other, tally)["a"].n == 18
+    assert dn.estimate(other[:4], mechanism.aggregate(other[4:]))["answer"].n == 9
+
+
+def test_errors_name_keywords(reports, load):
+    survey, memory = load(DAILY), dn.Memory("memory")
+    days = [
+        survey.randomize({"sales": [True]}, memory=memory, respondents=[0], round=f"week {week}")
+        for week in (1, 2)
+    ]
+    for sources, keywords, message in [
+        (days, {}, "with round='week 2', or see each with by='round'."),
+        (days[:1], {"top": 1}, "top= and candidates= are for"),
+        ([reports], {"top": 1, "candidates": ["a"]}, "top= finds the commonest"),
+        ([reports], {"consistent": "x"}, "consistent= must be one of"),
+        ([reports], {"html": "survey.toml"}, "Try html='results.html'."),
+    ]:
+        with pytest.raises(ValueError, match=message) as caught:
+            dn.estimate(*sources, **keywords)
+        assert "--" not in str(caught.value)

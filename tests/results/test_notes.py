@@ -1,13 +1,19 @@
 """A warning in a table or a page is in the JSON too."""
 
+import csv
 import html
+import io
 import json
 import re
 
+import matplotlib
 import numpy as np
 import pytest
 
 import deniable as dn
+from deniable.mechanisms.reports import Origin
+from deniable.mechanisms.tally import with_origin
+from deniable.render.catalogue import say
 
 
 def tally(counts, n=1000):
@@ -59,3 +65,55 @@ def test_whether_all_is_noise_does_not_depend_on_the_rows_shown(stand_out, noise
     estimate = tally([285] * stand_out + [250] * (4000 - stand_out)).estimate()
     assert ("all noise" in " ".join(repr(estimate).split())) == noise
     assert ("all noise" in str(estimate.to_dict().get("notes"))) == noise
+
+
+@pytest.mark.parametrize("rounds", [1, 3, 30])
+def test_a_misfit_is_prominent_in_every_output(rounds, deniable, tmp_path):
+    good, bad = tally([500, 400, 350]), tally([900, 900, 900])
+    for round in range(rounds):
+        with_origin(good if round else bad, Origin(round=str(round))).save(tmp_path / str(round))
+    warning, command = say("results.misfit"), ["estimate", tmp_path, "--by", "round"]
+    for form in ("table", "json", "csv"):
+        assert deniable(*command, "--format", form).err.endswith(f": {warning}\n")
+    assert f"n = 1,000 WARNING: {warning} category" in " ".join(deniable(*command).out.split())
+    header, *rows = csv.reader(io.StringIO(deniable(*command, "--format", "csv").out))
+    assert header[-2:] == ["simulated", "warning"]
+    assert {row[1] for row in rows if row[-1] == warning} == {"0"}
+
+    results = dn.estimate(tmp_path, by="round")
+    top, _, rest = results.to_html().partition("<section>")
+    assert "cannot be trusted" in top
+    assert re.search(f'role="alert">.*{warning}', rest)
+    assert re.search(f'role="alert".*{warning}', results._repr_html_())
+    frame = results.to_pandas()
+    assert (list(frame), frame.attrs["notes"][0][:7]) == (header, "WARNING")
+
+
+def test_an_estimates_frame_and_plot_carry_its_notes():
+    matplotlib.use("Agg")
+    estimate = tally([900, 900, 900]).estimate()
+    notes = estimate.to_dict()["notes"]
+    assert estimate.to_pandas().attrs["notes"] == notes
+    assert set(estimate.to_pandas()["warning"]) == {notes[0]}
+    ax = estimate.plot()
+    drawn = " ".join(text.get_text() for text in ax.texts).replace("\n", " ")
+    matplotlib.pyplot.close(ax.figure)
+    assert drawn == "WARNING: " + " ".join(notes)
+
+
+def test_a_csv_has_its_notes_beside_it_and_no_new_column(deniable, tmp_path):
+    tally([700, 300, 240]).save(tmp_path / "tally")
+    outcome = deniable("estimate", tmp_path / "tally", "--format", "csv")
+    assert outcome.out.splitlines()[0].endswith(",n,epsilon,simulated")
+    assert outcome.err == f"answer: {say('results.out_of_range')}\n"
+
+
+@pytest.mark.parametrize("method", [False, "auto", "bayes"])
+def test_an_unprotected_count_is_exact_and_says_nothing_of_noise(method, tmp_path):
+    (path := tmp_path / "s.toml").write_text(
+        'id = "s"\n[questions.q]\ncategories = 3\nprotect = false'
+    )
+    results = dn.estimate(dn.Survey.load(path).randomize({"q": [0, 0, 1]}), consistent=method)
+    assert results["q"].counts.tolist() == [2, 1, 0]
+    assert "notes" not in results["q"].to_dict()
+    assert "told from zero" not in f"{results}{results.to_html()}"

@@ -8,7 +8,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, TextIO
 
@@ -19,6 +19,8 @@ from deniable.render.labels import escaped, shown_labels
 from deniable.render.tables import Table
 
 _MOST_GROUP_NOTES = 5  # A note with figures differs from group to group.
+_CONTAINERS = (dict, list, tuple, Mapping)
+_SCALARS = {str, int, float, bool, type(None)}
 _LINE = re.compile(r"[^\t\n]+")
 
 
@@ -86,20 +88,38 @@ def results_warnings(document: Json) -> list[str]:
 
 def write_json(document: Json, stream: TextIO) -> None:
     """Characters that would steer a terminal get JSON's own escapes, so no text changes."""
-    encoder = json.JSONEncoder(ensure_ascii=False, indent=2, allow_nan=False, default=_deferred)
-    pieces = encoder.iterencode(document)
-    while text := "".join(islice(pieces, 4096)):
+    pieces = _json_pieces(document, "\n")
+    while text := "".join(islice(pieces, 1024)):
         if not text.isascii() or "\x7f" in text:  # The encoder has escaped the other controls.
             text = STEERING.sub(_json_escape, text)
         stream.write(text)
     stream.write("\n")
 
 
-def _deferred(value: Any) -> Any:
-    """The encoder reaches each entry of a lazy mapping as a call, and drops it once written."""
-    if isinstance(value, Mapping):
-        return {key: partial(value.__getitem__, key) for key in value}
-    return value()
+def _json_pieces(value: Any, margin: str) -> Iterator[str]:
+    """As `json.dumps(indent=2)` writes it, which takes no lazy mapping and is far slower."""
+    inner = margin + "  "
+    encode = _encoder(inner)
+    if not isinstance(value, _CONTAINERS) or not value:
+        yield encode(value)
+    elif type(value) is dict and set(map(type, value.values())) <= _SCALARS:
+        yield "{" + inner + encode(value)[1:-1] + margin + "}"
+    elif isinstance(value, Mapping):
+        for place, (key, item) in enumerate(value.items()):
+            yield ("," if place else "{") + inner + encode({key: 0})[1:-2]
+            yield from _json_pieces(item, inner)
+        yield margin + "}"
+    else:
+        for place, item in enumerate(value):
+            yield ("," if place else "[") + inner
+            yield from _json_pieces(item, inner)
+        yield margin + "]"
+
+
+@cache
+def _encoder(margin: str) -> Callable[[Any], str]:
+    separators = ("," + margin, ": ")
+    return json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=separators).encode
 
 
 def _json_escape(found: re.Match[str]) -> str:
@@ -119,13 +139,14 @@ def write_csv(rows: Callable[[], Iterable[Json]], stream: TextIO) -> None:
     header = columns_of(rows())
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, map(row.get, header)) for row in rows())
+    for row in rows():
+        cells = map(row.get, header)
+        writer.writerow([_cell(cell) if isinstance(cell, str) else cell for cell in cells])
 
 
-def _cell(value: object) -> object:
+@lru_cache(4096)  # Every group repeats the same labels.
+def _cell(value: str) -> str:
     """One that no spreadsheet runs as a formula. CSV has its own way with tabs and line feeds."""
-    if not isinstance(value, str):
-        return value
     text, bare = _LINE.sub(lambda line: escaped(line[0]), value), value.lstrip("'")
     if bare.startswith(("\t", "\n")) or bare.lstrip().startswith(tuple("=+-@＝＋－＠")):
         return "'" + text

@@ -17,7 +17,7 @@ from deniable.system.storage import atomic_output
 
 BAR, FAINT, INK, TRUTH = "#5b8fc7", "#c9ced6", "#1d2733", "#c2410c"
 
-_NOTE_WIDTH = 72  # Characters.
+_NOTE_WIDTH = 85  # Characters.
 
 
 def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
@@ -58,13 +58,15 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
 
 def _add_notes(entry: Json, ax: Any) -> None:
     """Under the axis, warnings first and in colour: a chart travels without its table."""
+    # They start under the labels, which may take up much of the width.
+    left = ax.yaxis.get_tightbbox if entry["estimates"] else ax.transAxes
     above = ax.xaxis.label
     warnings = [say("results.warning", warning=text) for text in display.warnings_of(entry)]
     bold = {"color": TRUTH, "fontsize": 9, "fontweight": "bold"}
     for notes, look in ((warnings, bold), (display.remarks_of(entry), {"fontsize": 8})):
         if notes:
             lines, style = drawable(_wrapped(notes))
-            place = {"xycoords": (ax.transAxes, above), "textcoords": "offset points", "va": "top"}
+            place = {"xycoords": (left, above), "textcoords": "offset points", "va": "top"}
             above = ax.annotate(
                 "\n".join(lines), (0, 0), (0, -6), annotation_clip=False, **place, **look, **style
             )
