@@ -1,6 +1,9 @@
 """A bad body is refused with its code, and without parsing or describing all of it."""
 
+import gc
+import itertools
 import json
+import tracemalloc
 
 import pytest
 from collector.running import TOKEN
@@ -74,6 +77,24 @@ def test_an_error_is_short_and_names_an_unknown_key(start):
     ):
         assert response.status_code == 422
         assert len(response.content) < 400
+
+
+def test_a_refused_body_is_freed_without_the_cycle_collector(start):
+    collector, size = start(toml()), 2_000_000
+    contents = [b"[" * size, b'["%s"]' % (b"x" * size), b"[" + b"0," * 1100 + b" " * size + b"0]"]
+    contents.append(b'{"count":[' + b'"%s",' % (b"x" * 20) * (size // 23))
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for route, content in itertools.product(["reports", "invitations"], contents * 2):
+            path = f"{collector.path}/{route}"
+            assert collector.client.post(path, content=content, headers=headers).is_client_error
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < 3 * size  # An idle thread may still hold its last one.
 
 
 def test_the_fullest_valid_bodies_are_not_crowded(start):

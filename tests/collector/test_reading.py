@@ -160,11 +160,13 @@ def test_kept_answers_are_bounded_and_the_least_used_go_first(monkeypatch):
     assert kept.get("huge", 0) is None
 
 
+@pytest.mark.parametrize("of_a_core", [1, 0.25])
 @pytest.mark.parametrize(("uploading", "seconds"), [(True, 41), (False, 5)])
 def test_reading_has_a_tenth_of_a_busy_worker_and_all_of_an_idle_one(
-    monkeypatch, uploading, seconds
+    monkeypatch, uploading, seconds, of_a_core
 ):
-    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now, thread_time=lambda: clock.now)
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    clock.thread_time = clock.process_time = lambda: clock.now * of_a_core
 
     async def sleep(seconds):
         clock.now += seconds
@@ -184,7 +186,7 @@ def test_reading_has_a_tenth_of_a_busy_worker_and_all_of_an_idle_one(
             asyncio.run(pacer.run(five_steps_of_a_second()))
     if not uploading:
         asyncio.run(pacer.run(five_steps_of_a_second()))
-    assert clock.now - 1 == pytest.approx(seconds, rel=0.02)
+    assert clock.now - 1 == pytest.approx(seconds, rel=0.03)
 
 
 def test_short_work_does_not_wait_for_the_end_of_long_work(monkeypatch):

@@ -18,7 +18,7 @@ T = TypeVar("T")
 # Every value but the outermost comes after one of these marks.
 _MARKS = b",[{"
 # All up to the next mark that is not in a string. In JSON, that is at most a key and a value.
-_TO_NEXT_MARK = re.compile(rb'[^",\[{]*(?:"[^"\\]*(?:\\.[^"\\]*)*+"?[^",\[{]*){0,2}[,\[{]?', re.S)
+_TO_NEXT_MARK = re.compile(rb'[^",\[{]*(?:"[^"]*"?[^",\[{]*){0,2}[,\[{]?')
 _SPARE_VALUES = 1_000  # So that a small mistake is parsed whole, and its error names the place.
 _LONGEST_PLACE = 200
 
@@ -38,7 +38,8 @@ def parsed(body: bytes, most_values: int) -> Any:
     cut = None
     most_values += _SPARE_VALUES
     if sum(map(body.count, _MARKS)) > most_values:  # Much quicker, and it never counts too few.
-        extra = next(islice(_TO_NEXT_MARK.finditer(body), most_values, None), None)
+        unescaped = body.replace(rb"\\", b"__").replace(rb"\"", b"__")
+        extra = next(islice(_TO_NEXT_MARK.finditer(unescaped), most_values, None), None)
         cut = extra.start() if extra and extra.end() < len(body) else None
     text = body[:cut]
     try:

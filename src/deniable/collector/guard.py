@@ -79,7 +79,8 @@ class Guard:
     def _as_refusal(self, error: Exception) -> Refusal:
         match error:
             case Refusal():
-                return error
+                # Its frames hold the body, and form a cycle that might not be freed for long.
+                return error.with_traceback(None)
             case StorageError():
                 self._database.note_failure(error)
                 message = "The collector cannot use its database. Send the same request later."

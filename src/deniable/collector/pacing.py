@@ -20,6 +20,7 @@ Steps = Generator[None, None, T]  # Work that yields wherever it can rest or be 
 _SHARE = 0.1
 _STEP_SECONDS = 0.02
 _ANSWER_SECONDS = 0.005  # Charged for the event loop's part, which the thread's clock misses.
+_MOST_SLOWDOWN = 10  # Beyond this, a step was waiting for the database and not for a core.
 
 
 class Pacer:
@@ -32,7 +33,7 @@ class Pacer:
         )  # First come, first served, so long work delays short by a step.
         self._uploads = 0
         self._busy = self._counted_to = 0.0
-        # Of the last step: when it began, `_busy_seconds` then, and the CPU time that it took.
+        # Of the last step: when it began, `_busy_seconds` then, and the time that it took from others.
         self._began = self._busy_before = self._cost = 0.0
 
     @contextmanager
@@ -74,7 +75,7 @@ class Pacer:
         self._thread.shutdown()
 
     def _step(self, steps: Steps[T]) -> tuple[T] | None:
-        started = time.thread_time()
+        started, process_started = time.thread_time(), time.process_time()
         try:
             while True:
                 next(steps)
@@ -83,7 +84,10 @@ class Pacer:
         except StopIteration as end:
             return (end.value,)
         finally:
-            self._cost = time.thread_time() - started + _ANSWER_SECONDS
+            # On a busy or throttled host, a second of CPU time takes longer than a second.
+            granted = max(time.process_time() - process_started, _ANSWER_SECONDS)
+            slowdown = min(max((time.monotonic() - self._began) / granted, 1), _MOST_SLOWDOWN)
+            self._cost = (time.thread_time() - started + _ANSWER_SECONDS) * slowdown
 
     def _rest_owed(self) -> float:
         """Since the last step began, (cost / elapsed) * (busy / elapsed) must fall to `_SHARE`."""

@@ -6,6 +6,7 @@ import { dropFragment, fill, fromFragment, html, masthead, notice } from "./page
 import { figures, percent, questionCard } from "./results.js";
 
 const REFRESH_MS = 5000;
+const PATIENCE_MS = 180_000; // Results give way to intake, and are dropped if nobody waits for them.
 const MOST_ROWS = 60;
 const TREND_ROUNDS = 30;
 
@@ -22,7 +23,7 @@ const parts = {
 const pastRounds = new Map();
 let token, survey, data, timer;
 let invitations = [];
-let latestRequest = 0;
+let reading;
 
 async function call(path, options = {}) {
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
@@ -32,7 +33,7 @@ async function call(path, options = {}) {
   throw Object.assign(new Error(error?.message ?? response.statusText), { status: response.status });
 }
 
-const read = async (path) => (await call(path, { signal: AbortSignal.timeout?.(60_000) })).json();
+const read = async (path) => (await call(path, { signal: reading.signal })).json();
 
 function readResults(round) {
   const query = new URLSearchParams({ ...view, round, limit: MOST_ROWS });
@@ -41,25 +42,29 @@ function readResults(round) {
 }
 
 /** A round's results change only with its respondents, so most need not be fetched again. */
-async function readTrend(rounds) {
+async function readTrend(rounds, shown) {
   const trend = [];
   for (const { round, respondents } of rounds.slice(-TREND_ROUNDS)) {
     const stamp = `${respondents} ${view.interval} ${view.confidence}`;
-    if (pastRounds.get(round)?.stamp !== stamp) pastRounds.set(round, { stamp, results: await readResults(round) });
-    trend.push({ round, questions: pastRounds.get(round).results.questions });
+    if (round !== shown.round && pastRounds.get(round)?.stamp !== stamp) {
+      pastRounds.set(round, { stamp, results: await readResults(round) });
+    }
+    trend.push({ round, questions: (round === shown.round ? shown : pastRounds.get(round).results).questions });
   }
   return trend;
 }
 
 async function refresh() {
   clearTimeout(timer);
-  const request = ++latestRequest;
+  reading?.abort(); // The collector then stops working on what is no longer wanted.
+  const request = (reading = new AbortController());
+  timer = setTimeout(() => request.abort(), PATIENCE_MS);
   try {
     const results = await readResults(view.round);
     if (!survey) chooseLanguage((survey = await read("")).language);
     const rounds = survey.rounds ? (await read("/rounds")).rounds : [];
-    const fresh = { results, rounds, trend: rounds.length > 1 ? await readTrend(rounds) : [] };
-    if (request !== latestRequest) return;
+    const fresh = { results, rounds, trend: rounds.length > 1 ? await readTrend(rounds, results) : [] };
+    if (request !== reading) return;
     const before = data;
     data = fresh;
     if (before?.results.closed !== results.closed) draw();
@@ -67,12 +72,13 @@ async function refresh() {
     else if (JSON.stringify(before) !== JSON.stringify(fresh)) drawResults();
     showTrouble();
   } catch (error) {
-    if (request !== latestRequest) return;
+    if (request !== reading) return;
     if (error.status === 401) return askForToken(true);
     if (error.status === 404 && !data) return showUnknown();
     if (!data) draw();
     showTrouble(error.status < 429 ? error.message : say("curator.unreachable"));
   }
+  clearTimeout(timer);
   timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
 }
 
