@@ -109,6 +109,14 @@ def test_spss_labels_say_which_option_a_numbered_column_is(tmp_path, labelled):
         ("id,q,\nID,Bus,Bike\n1,Bus,Bike\n2,,Bike\n", OPTIONS, [("Bus", "Bike"), ("Bike",)]),
         ("who,q,\nName,Bus,Bike\nAl,1,1\nBo,0,1\n", OPTIONS, [("Bus", "Bike"), ("Bike",)]),
         ("id,q,\n1,Bus,\n2,,Tram\n", OPTIONS, [("Bus",), ("Tram",)]),
+        ("id,,q,\n,Bus,Bike,Train\n1,1,1,0\n", OPTIONS, [("Bus", "Bike")]),
+        ("Respondent ID,Collector ID,p,,q\n,,Bus,Train,Bus\n1,7,1,1,Bus\n", OPTIONS, ["Bus"]),
+        (
+            "id,q,,pay\n,,,EUR\n,Bus,Bike,\n1,1,1,5\n2,0,1,7\n",
+            OPTIONS,
+            [("Bus", "Bike"), ("Bike",)],
+        ),
+        ("id,q,\n\n,Bus,Bike\n\n1,1,1\n", OPTIONS, [("Bus", "Bike")]),
         ("Survey 2026\n\nq [Bus];q [Bike]\n1;0\n1;1\n", OPTIONS, [("Bus",), ("Bus", "Bike")]),
     ],
 )

@@ -72,7 +72,8 @@ class AnswerLog:
         yield from islice(typos, 5)
 
     def shown(self, cell: Any) -> str:
-        return quoted(excerpt(cell_text(cell), self.labels))
+        parts = cell if isinstance(cell, tuple) else (cell,)  # Ticks from several columns.
+        return quoted(excerpt("; ".join(map(cell_text, parts)), self.labels))
 
     def hint(self, cell: Any, answer: Any) -> str:
         """What to say of an answer that is not declared."""
@@ -141,5 +142,5 @@ def _absent(answers: Column) -> NDArray[np.bool_]:
 
 
 def _note(kind: str, count: int, **figures: Any) -> str:
-    key = f"reading.{'answer' if count == 1 else 'answers'}.{kind}"
+    key = f"reading.answers.{'typos' if kind == 'typo' and count > 1 else kind}"
     return say(key, n=count, more=count - 1, **figures)

@@ -15,6 +15,7 @@ from deniable.tables.options import Request
 
 _BATCH_CELLS = 1 << 18
 _MOST_HELD = 1000
+_SEARCHED_FOR_SUBTOTALS = 8 << 20  # Bytes. Searching all of a large file slows it by a quarter.
 _TOTAL = re.compile(
     r"(?:(?P<plain>(?:grand |sub-?)?totals?|totale|totaal|summe|gesamt|insgesamt"
     r"|合計|総計|小計|合计|总计)"
@@ -52,6 +53,7 @@ class Body:
         self.skips_headers = not self._options.no_header and self._options.header_rows is None
         self._folded = [[*map(fold, row)] for row in header.rows] if self.skips_headers else []
         self._repeated = 0  # How many of the header's rows have just come again.
+        self._searched = 0
         self._above: list[Any] = []  # The last row that was a person's.
         self._held: list[tuple[str, Row]] = []
         self._after_gap = False
@@ -119,8 +121,12 @@ class Body:
 
     def may_have_subtotals(self, text: bytes) -> bool:
         """Whether the rows of some text must be looked at one by one."""
-        patterns = () if self._options.no_footer or self._width == 1 else _SUBTOTAL_CELLS
-        return any(pattern.search(text, 0, len(text) - blocks.TAIL) for pattern in patterns)
+        if self._options.no_footer or self._width == 1:
+            return False
+        if self._searched > _SEARCHED_FOR_SUBTOTALS and "subtotal" not in self._counts:
+            return False
+        self._searched += len(text)
+        return any(pattern.search(text, 0, len(text) - blocks.TAIL) for pattern in _SUBTOTAL_CELLS)
 
     def _is_subtotal(self, word: str, position: int, rest: list[Any]) -> bool:
         """Between people, "Total" may be a name. So it needs the row above to bear it out."""
@@ -155,7 +161,7 @@ class Body:
             if kind != "empty line":  # With no separators, at the end, it cannot be a person.
                 self._count("blank" if kind == "blank" else "footer", number)
         for kind, (rows, first) in self._counts.items():
-            key = f"reading.{'row' if rows == 1 else 'rows'}.{kind}"
+            key = f"reading.rows.{kind}"
             self._request.note(say(key, n=rows, place=f"{self._unit} {first}"))
 
     def _unusual(self, kind: str, row: Row) -> list[Row]:

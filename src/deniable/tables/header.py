@@ -34,7 +34,11 @@ class Header:
         ]
         if any(len(name) > limits.MAX_CELL for row in self.rows for name in row):
             raise limits.cell_too_long("the header's row")
-        self._details = self.rows[1] if more else details or [""] * len(names)
+        unnamed = [position for position, name in enumerate(names) if parts.is_unnamed(name)]
+        options = max(
+            self.rows[1:], key=lambda row: len({row[p] for p in unnamed} - {""}), default=()
+        )
+        self._details = options or details or [""] * len(names)
         self.names = column_names(names, self.rows[1:])
         self.in_batches = 0  # How many of its rows the format's reader gives as if they were data.
         self._request = request
@@ -87,7 +91,7 @@ class Header:
             return find_column(name, self.names) if places else self._by_number(name, expected)
         if not (self._request.options.as_is and len(places) == 1):
             self.joiners[name] = joiner
-        return joiner.positions[0]
+        return places[0] if places else joiner.positions[0]
 
     def _by_number(self, name: str, expected: Expected) -> int:
         """A number picks one of several columns with the same name, and no other column.

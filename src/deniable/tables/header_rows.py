@@ -27,21 +27,19 @@ def extra_header_rows(
     for index, cells in enumerate(rows[:2]):
         if any(cell.startswith('{"importid"') for cell in cells):
             return index + 1
-    if not rows or not any(rows[0]):
-        return 0
     # Where files were joined, the header's rows come again.
     top = _words(names, len(names))
-    first, *rest = [rows[0], *takewhile(lambda cells: cells != top, filter(any, rows[1:]))]
-    if _are_tags(first, rest, request):
-        return 1
-    if (
-        _is_from_survey_tool(names, first, rest, request)
-        or all(map(_RULE.fullmatch, first))
-        or _are_units(first, rest)
-        or _are_options(names, first, rest, request)
-    ):
-        return 1 + (len(rows) > 1 and _are_tags(rows[1], rest[1:], request))
-    return 0
+    rows = list(takewhile(lambda cells: cells != top, rows))
+    filled = [index for index, cells in enumerate(rows) if any(cells)]
+    kinds, extra = [_are_tags, _are_details, _are_units], 0  # Each comes at most once.
+    for number, index in enumerate(filled):
+        first, *rest = (rows[later] for later in filled[number:])
+        kind = next((kind for kind in kinds if kind(names, first, rest, request)), None)
+        if kind is None:
+            break
+        kinds.remove(kind)
+        extra = index + 1
+    return extra
 
 
 def _words(cells: Sequence[Any], width: int) -> list[str]:
@@ -49,7 +47,9 @@ def _words(cells: Sequence[Any], width: int) -> list[str]:
     return words + [""] * (width - len(words))
 
 
-def _are_tags(first: list[str], rest: list[list[str]], request: Request) -> bool:
+def _are_tags(
+    names: Sequence[str], first: list[str], rest: list[list[str]], request: Request
+) -> bool:
     """HXL's `#loc+name`. Hashtags that people gave as answers have others below them."""
     tagged = [position for position, cell in enumerate(first) if cell]
     return (
@@ -58,6 +58,15 @@ def _are_tags(first: list[str], rest: list[list[str]], request: Request) -> bool
         and request.folded_labels.isdisjoint(first)
         and not any(cells[tagged[0]].startswith("#") for cells in rest)
     )
+
+
+def _are_details(
+    names: Sequence[str], first: list[str], rest: list[list[str]], request: Request
+) -> bool:
+    if not any(map(str.isalnum, "".join(first))):
+        return all(map(_RULE.fullmatch, first))
+    row = names, first, rest, request
+    return _is_from_survey_tool(*row) or _are_options(*row)
 
 
 def _is_from_survey_tool(
@@ -78,8 +87,11 @@ def _is_from_survey_tool(
     return not answered and any(all(word not in cells for cells in rest) for word in words)
 
 
-def _are_units(first: list[str], rest: list[list[str]]) -> bool:
+def _are_units(
+    names: Sequence[str], first: list[str], rest: list[list[str]], request: Request
+) -> bool:
     """Whether the first row has only words such as "kg", each above a column of numbers."""
+    rest = rest[1:] if rest and not rest[0][0] else rest  # That may be more of the header.
     if len(rest) < 2 or first[0] or not all(cells[0] for cells in rest):
         return False
     for position, unit in enumerate(first):
@@ -99,8 +111,11 @@ def _are_options(
     So would the row of a person who ticked everything and skipped the other questions.
     """
     runs = _runs(names, [first, *rest])
-    shared = [run for run in runs if len(run) > 1]
-    single = [run[0] for run in runs if len(run) == 1]
+    # Blank headers may also belong to the name after them, which stands over their middle.
+    single = [run[0] for run in runs if len(run) == 1 or not first[run[0]]]
+    shared = [run[run[0] in single :] for run in runs if len(run) > 1]
+    if shared and not any(first[run[0]] for run in runs if len(run) > 1):
+        return False
     if not shared or any(len({first[p] for p in run} - {""}) < len(run) for run in shared):
         return False
     below = {cells[position] for cells in rest for run in shared for position in run} - {""}

@@ -60,7 +60,13 @@ def under_one_header(
     if is_unnamed(names[first]):
         return [Part(first)]
     later = takewhile(lambda position: continues(names, position), range(first + 1, len(names)))
-    return [_part(position, [details[position]], expected) for position in (first, *later)]
+    run = [_part(position, [details[position]], expected) for position in (first, *later)]
+    # A header may stand over the middle of its options. Then those before it are no other's.
+    start = next((p for p in range(first - 1, 0, -1) if not is_unnamed(names[p])), 0)
+    before = [_part(position, [details[position]], expected) for position in range(start, first)]
+    if not run[0].label or (before and before[0].label and not is_unnamed(names[start])):
+        return run
+    return [*takewhile(lambda part: part.label, reversed(before))][::-1] + run
 
 
 def named_for_options(
