@@ -23,6 +23,7 @@ _BETWEEN = re.compile(_FILLER)
 _START = re.compile(_FILLER + r'\{\s*("(?:[^"\\\n]|\\.)*+"\s*:|\})')
 _LIST_OF_LISTS = re.compile(r'\s*\[\s*\[\s*["0-9]')
 _NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
+_SPARE_COMMA = re.compile(r",\s*[}\]]")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -147,7 +148,7 @@ def _record(text: str, start: int, line: int, ended: bool) -> tuple[_Record, int
     except ValueError as error:
         if getattr(error, "pos", 0) == len(text) and not ended:
             return None
-        if re.search(r",\s*[}\]]", text[start : getattr(error, "pos", 0) + 80][-160:]):
+        if _SPARE_COMMA.match(text, text.rfind(",", start, getattr(error, "pos", 0) + 1)):
             problem = "has a comma before a closing bracket, which JSON forbids. Remove it."
     raise InvalidValueError(f"The JSON on line {line} {problem}")
 
