@@ -33,7 +33,7 @@ class Pacer:
         )  # First come, first served, so long work delays short by a step.
         self._uploads = 0
         self._busy = self._counted_to = 0.0
-        # Of the last step: when it began, `_busy_seconds` then, and the time that it took from others.
+        # Of the last step: when it began, `_busy_seconds` then, and the time it took from others.
         self._began = self._busy_before = self._cost = 0.0
 
     @contextmanager

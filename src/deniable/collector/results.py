@@ -32,7 +32,8 @@ def results(
             return answer
         sums = tallies.read(connection, stored, round)
     least = stored.settings.min_respondents
-    simulated, questions = False, {}
+    simulated = False
+    questions: dict[str, Any] = {}
     for name, tally in sums.items():
         if tally.n >= max(least, 1):
             yield
