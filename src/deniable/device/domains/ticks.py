@@ -41,15 +41,16 @@ class Ticks:
             answer = _NOT_OPTIONS
         elif isinstance(answer, str):
             parts = self._in_text(answer)
-            answer = parts and self.at_spaces(parts)
+            answer = None if parts is None else self.at_spaces(parts)
         return sum(1 << code for code in set(map(self.options.code, _items(answer))))
 
     def interpret(self, cell: Any, decimal: str | None = None) -> Any:
         """The options that a cell names."""
         cell = _rereadable(cell)
         listed = _NOT_OPTIONS if self.flags(cell) is not None else self.listed(cell)
-        is_text = isinstance(cell, str) and isinstance(listed, tuple)
-        return self.at_spaces(listed) if is_text else listed
+        if isinstance(cell, str) and isinstance(listed, tuple):
+            return self.at_spaces(listed)
+        return listed
 
     def listed(self, cell: Any) -> Any:
         """The parts between separators. A blank is `missing`, or else ticks nothing."""
