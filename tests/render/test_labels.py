@@ -105,6 +105,13 @@ def test_reprs_and_errors_are_safe():
     assert is_safe("".join(shown))
 
 
+def test_a_regressions_levels_stay_text():
+    data = {"y": [1, 0, 0, 1] * 30, "x": ["a", "a", f"<i>{HOSTILE}", f"<i>{HOSTILE}"] * 30}
+    fit = dn.analysis.logit("y ~ x", data, dn.designs.warner(0.9))
+    assert is_safe(repr(fit) + fit._repr_html_())
+    assert "&lt;i&gt;" in fit._repr_html_()
+
+
 @pytest.mark.parametrize(("encoding", "label"), [("cp1252", r"\u55b6\u696d"), ("cp932", "営業")])
 def test_an_estimate_prints_on_a_windows_stream(encoding, label, monkeypatch):
     mechanism = dn.RandomizedResponse(["営業", "é😀"], epsilon=9)

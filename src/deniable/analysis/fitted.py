@@ -1,5 +1,6 @@
 """A fitted regression as statsmodels results. Importing this needs the `analysis` extra."""
 
+import html
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,7 +20,7 @@ from deniable.analysis.data import Data
 from deniable.analysis.formulas import Terms
 from deniable.analysis.likelihood import Likelihood, Maximum
 from deniable.analysis.sample import Sample
-from deniable.device.errors import InvalidValueError, listing, one_of
+from deniable.device.errors import InvalidValueError, listing, one_of, printable_message
 from deniable.estimation.intervals import Floats, check_confidence
 from deniable.render import display
 from deniable.render.catalogue import say
@@ -268,10 +269,15 @@ class LogitResults(LikelihoodResultsWrapper):  # type: ignore[misc]
     """What `logit` returns: a `Fit` whose arrays are labelled with the terms."""
 
     def __repr__(self) -> str:
-        return str(self.summary())
+        return printable_message(str(self.summary()))
 
     def _repr_html_(self) -> str:
-        return str(self.summary().as_html())
+        summary = self.summary()  # Its `as_html` would take a level's name for markup.
+        for cell in (cell for table in summary.tables for row in table for cell in row):
+            if isinstance(cell.data, str):
+                cell.data = html.escape(cell.data, quote=False)
+        summary.extra_txt = summary.extra_txt and html.escape(summary.extra_txt, quote=False)
+        return printable_message(summary.as_html())
 
 
 populate_wrapper(LogitResults, Fit)

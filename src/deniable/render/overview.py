@@ -26,17 +26,20 @@ class Column:
     is_share: bool
     figures: list[Figure | None] = field(default_factory=list)
 
+    @property
+    def _known(self) -> list[Figure]:
+        return list(filter(None, self.figures)) or [Figure(0, 0, 1)]
+
     @cached_property
     def span(self) -> tuple[float, float]:
         """A scale that holds every range. That of shares starts at zero."""
-        known = list(filter(None, self.figures)) or [Figure(0, 0, 1)]
-        low = 0 if self.is_share else min(figure.low for figure in known)
-        return low, max(figure.high for figure in known)
+        low = 0 if self.is_share else min(figure.low for figure in self._known)
+        return low, max(figure.high for figure in self._known)
 
     @cached_property
     def digits(self) -> str:
         """The format of its figures."""
-        ranges = [figure._asdict() for figure in self.figures if figure] or [{"low": 0, "high": 1}]
+        ranges = [{"low": low, "high": high} for _, low, high in self._known]
         if self.is_share:
             return share_format(ranges)
         return number_format(min(ranges, key=lambda ends: ends["high"] - ends["low"]))
