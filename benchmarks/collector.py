@@ -143,10 +143,10 @@ def fill(database, stored, count):
 def results_seconds(client, expected):
     """The median time for each survey's results, asked for in turn."""
     times = {name: [] for name in expected}
-    for _ in range(200):
+    for limit in range(100, 300):  # A new option each time, so that they are computed afresh.
         for name, count in expected.items():
             started = time.perf_counter()
-            answer = client.get(f"/v1/surveys/{name}/results")
+            answer = client.get(f"/v1/surveys/{name}/results?limit={limit}")
             times[name].append(time.perf_counter() - started)
             assert answer.json()["questions"]["occupation"]["n"] == count
     return [statistics.median(times[name]) for name in expected]
