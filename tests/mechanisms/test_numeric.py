@@ -172,7 +172,7 @@ def test_cells_are_read_as_people_type_them():
     np.testing.assert_equal(prepared(mechanism, cells), [7, 12, 2.5, 1000, 3, *[np.nan] * 3])
     assert prepared(mechanism, ["1.234"], ",") == [1234]
     assert prepared(mechanism, ["1.234"], ".") == [1.234]
-    with pytest.raises(dn.DeniableError, match="--decimal"):
+    with pytest.raises(dn.DeniableError, match="decimal mark"):
         prepared(mechanism, ["1.234"])
     with pytest.raises(dn.DeniableError, match="not a number"):
         prepared(mechanism, ["7 hours"])
