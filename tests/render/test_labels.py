@@ -106,7 +106,7 @@ def test_reprs_and_errors_are_safe():
 
 
 def test_a_regressions_levels_stay_text():
-    data = {"y": [1, 0, 0, 1] * 30, "x": ["a", "a", f"<i>{HOSTILE}", f"<i>{HOSTILE}"] * 30}
+    data = {"y": [1, 0, 0, 1] * 30, "x": ["a", "a", f"z<i>{HOSTILE}", f"z<i>{HOSTILE}"] * 30}
     fit = dn.analysis.logit("y ~ x", data, dn.designs.warner(0.9))
     assert is_safe(repr(fit) + fit._repr_html_())
     assert "&lt;i&gt;" in fit._repr_html_()
