@@ -116,6 +116,19 @@ def test_a_difference_between_small_groups_covers(design):
         assert chances[(bounds[0] <= truth) & (truth <= bounds[1])].sum() >= 0.95
 
 
+@pytest.mark.parametrize(("n", "epsilon"), [(5, 4), (30, 2), (100, 4)])
+def test_a_census_covers_whatever_its_share(n, epsilon):
+    design = dn.RandomizedResponse(epsilon=epsilon)
+    tables = ({"said": counted(yes, n)} for yes in range(n + 1))
+    with warnings.catch_warnings(action="ignore"):
+        rows = [prevalence(table, "said", design, population=n)[True] for table in tables]
+    low, high = np.array([(row.low, row.high) for row in rows]).T
+    for having in range(n + 1):
+        parts = (having, float(design.p)), (n - having, float(design.q))
+        chances = np.convolve(*(stats.binom.pmf(range(size + 1), size, p) for size, p in parts))
+        assert chances[(low <= having / n) & (having / n <= high)].sum() >= 0.95
+
+
 def test_a_rare_trait_that_clusters_is_covered():
     generator, hits, village = np.random.default_rng(0), [], np.arange(600) // 30
     for _ in range(300):

@@ -14,6 +14,8 @@ from deniable.analysis.figures import Figure
 from deniable.analysis.sample import Sample, critical_value
 from deniable.estimation.intervals import Floats, clopper_pearson, share_bounds
 
+_LUMPS = 5  # The cases' worth of variance that a finite-population correction must leave.
+
 
 @dataclass(frozen=True)
 class Mean:
@@ -92,6 +94,10 @@ class Mean:
         # are full of it go unseen. So one such case is added, in size between a row and a unit.
         unseen = math.sqrt(_typical(self.parts) * self._unit_part)
         spread, variance = self._rate * (1 - self._rate), self.variance / self._span**2
+        if self.sample.fractions.any():
+            # What a finite population leaves is noise, which is lumpy where it is rare.
+            whole = self.sample.unbounded.covariance(self.influences)[0, 0] / self._span**2
+            variance += min(max(whole - variance, 0), _LUMPS * unseen**2)
         # A value past 0 or 1 is luck, so it is given at least the spread of that end.
         possible = (min(max(self.value, 0), 1) - self.ends[0]) / self._span
         if (lack := possible * (1 - possible) - spread) > 0:
