@@ -49,7 +49,8 @@ def test_a_crowded_body_keeps_its_code_and_only_its_beginning_is_parsed(start, m
             response = collector.client.post(f"{collector.path}/reports", content=content)
             assert refusal(response) == expected, content[:200]
             assert len(response.content) < 400
-            assert sizes.pop() < 0.6 * len(content), content[:200]
+            assert max(sizes) < 0.6 * len(content), content[:200]
+            sizes.clear()
     assert collector.holds([])
 
 

@@ -20,6 +20,7 @@ _MARKS = b",[{"
 # All up to the next mark that is not in a string. In JSON, that is at most a key and a value.
 _TO_NEXT_MARK = re.compile(rb'[^",\[{]*(?:"[^"]*"?[^",\[{]*){0,2}[,\[{]?')
 _SPARE_VALUES = 1_000  # So that a small mistake is parsed whole, and its error names the place.
+_OPENING_BYTES = 64 << 10
 _LONGEST_PLACE = 200
 
 
@@ -41,14 +42,23 @@ def parsed(body: bytes, most_values: int) -> Any:
         unescaped = body.replace(rb"\\", b"__").replace(rb"\"", b"__")
         extra = next(islice(_TO_NEXT_MARK.finditer(unescaped), most_values, None), None)
         cut = extra.start() if extra and extra.end() < len(body) else None
-    text = body[:cut]
     try:
-        return from_json(text)
+        if cut is None:
+            return from_json(body)
+        _require_json_so_far(body[: min(cut, _OPENING_BYTES)])
+        beginning = from_json(body[:cut], allow_partial=True)
     except ValueError as error:
-        # The cut causes only this error. With `allow_partial`, others would be forgiven too.
-        if cut is None or not str(error).startswith("EOF while parsing"):
-            raise Refusal("malformed_json", f"Invalid JSON: {error}.") from None
-    raise Crowded(from_json(text, allow_partial=True))
+        raise Refusal("malformed_json", f"Invalid JSON: {error}.") from None
+    raise Crowded(beginning)
+
+
+def _require_json_so_far(opening: bytes) -> None:
+    """`allow_partial` forgives more than an early end, so it would take some garbage for JSON."""
+    try:
+        from_json(opening)
+    except ValueError as error:
+        if not str(error).startswith("EOF while parsing"):
+            raise
 
 
 def few_keys(most: int) -> BeforeValidator:
