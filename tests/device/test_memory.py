@@ -57,7 +57,7 @@ def test_rows_follow_their_people_through_any_order(path):
     ("respondents", "message"),
     [
         (None, "Pass respondents="),
-        (["secret"], "3 answers and 1 respondents"),
+        (["secret"], "3 answers and 1 respondent"),
         (["secret", None, "b"], "position 1 has no usable"),
         (["secret", "b", " "], "position 2 has no usable"),
         ([1.0, 2.0**60, 3.0], "position 1 has no usable"),

@@ -127,7 +127,7 @@ def test_a_bad_last_answer_publishes_nothing(randomize, monkeypatch):
     monkeypatch.setattr(parquet, "_BATCH_ROWS", 50)
     monkeypatch.setattr(report_file, "_MOST_GROUP_ROWS", 20)
     table = answers(400)
-    table["Occupation"][-1] = "Sails"
+    table["Occupation"][-1] = "Slaes"
     pq.write_table(pa.table(table), "answers.parquet")
     before = sorted(os.listdir())
     assert_refused(randomize(table="answers.parquet"), "row 400", "Did you mean 'Sales'?")

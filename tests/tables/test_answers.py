@@ -168,5 +168,5 @@ def test_the_progress_bar_shows_only_on_a_terminal(monkeypatch, terminal):
     with progress_bar("Reading [a].csv") as update:
         update(10, None)
         update(1234, 0.5)
-    shown = [part in stream.getvalue() for part in ("Reading [a].csv", "1,234 rows", "50%")]
+    shown = [part in stream.getvalue() for part in ("Reading [a].csv", "rows: 1,234", "50%")]
     assert shown == [terminal] * 3

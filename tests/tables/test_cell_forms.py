@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -205,13 +204,6 @@ def test_simulate_counts_skipped_numbers_apart(column, deniable):
     assert "Widen --low and --high" in deniable("simulate", column("", "90"), *flags).err
     run = deniable("simulate", column("long"), "--column=q", "--epsilon=9", "--max-length=3")
     assert "Raise --max-length" in run.err
-
-
-@pytest.mark.parametrize("answer", [True, [1, True], [True, 1], np.array([True])])
-def test_true_is_a_number_only_between_zero_and_one(answer):
-    assert len(dn.Numeric(0, 1, epsilon=1).randomize(answer)) == np.size(answer)
-    with pytest.raises(dn.DeniableError, match="true or false"):
-        dn.Numeric(0, 80, epsilon=1).randomize(answer)
 
 
 def test_the_library_advises_no_flag(tmp_path):

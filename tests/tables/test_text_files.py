@@ -255,7 +255,7 @@ def test_a_long_quoted_cell_that_is_not_read_is_no_obstacle(save):
         (gzip.compress(CLEAN.encode())[:-12], "cut off or damaged"),
         (zipped(CLEAN, "a.csv", "b.csv"), "holds 2 files"),
         (zipped(CLEAN, "a.csv").replace(b"PK\1\2\x14\3\x14", b"PK\1\2\x14\3\x7f"), "damaged"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1", "not a table"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1", "a picture"),
         (CLEAN.encode("utf-16")[:-1], "not valid UTF-16"),
         (CLEAN.encode() + bytes(100), "zero bytes"),
     ],

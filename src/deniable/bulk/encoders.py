@@ -281,7 +281,7 @@ class NumberEncoder(Encoder[Range]):
 
     def encode(self, answers: Column) -> NDArray[np.float64]:
         domain = self.domain
-        if not _are_numbers(answers):
+        if answers.indices is not None and not set(map(type, answers.values)) <= _FLOAT_OR_NONE:
             codes, indices = self.codes(answers, math.nan)
             return np.array(codes, np.float64)[indices]
         given = np.asarray(answers.values, np.float64)
@@ -301,20 +301,12 @@ class NumberEncoder(Encoder[Range]):
         if not self.domain.clip:
             return None
         unbounded = replace(self.domain, low=-math.inf, high=math.inf)
-        if not _are_numbers(answers):  # Without its bounds, the range would refuse a boolean.
-            answers = answers.map(lambda answer: int(answer) if type(answer) is bool else answer)
         given = NumberEncoder(unbounded).encode(answers)
         return (given < self.domain.low) | (given > self.domain.high)
 
     def extremes(self) -> Sequence[Any]:
         low, high, label = self.domain.low, self.domain.high, self.domain.label
         return [low, high, (low + high) / 2, *filter(None, [label])]
-
-
-def _are_numbers(column: Column) -> bool:
-    if column.indices is None:
-        return np.asarray(column.values).dtype.kind != "b"
-    return set(map(type, column.values)) <= _FLOAT_OR_NONE
 
 
 class TextEncoder(Encoder[Texts]):

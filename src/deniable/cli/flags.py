@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Annotated, Any, TypeAlias
 
@@ -16,7 +17,10 @@ Keywords: TypeAlias = dict[str, Any]
 
 
 class StrictCommand(TyperCommand):
-    """Refuses two values for a flag that takes one. The parser would keep the last in silence."""
+    """The parser keeps only the last value of a flag that takes one. That must not be silent.
+
+    A script may override a setting in this way. A second column, though, is a wish not granted.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         probe = copy.copy(self)
@@ -27,10 +31,11 @@ class StrictCommand(TyperCommand):
         given, _, _ = probe.make_parser(ctx).parse_args(list(args))
         for option in single:
             if len(set(given.get(str(option.name), ()))) > 1:
-                raise InvalidValueError(  # Without the values, since one may hold a password.
-                    f"{option.opts[0]} takes one value, and was given more than once. "
-                    "Keep one, or run the command once for each."
-                )
+                # Without the values, since one may hold a password.
+                problem = f"{option.opts[0]} takes one value, and was given more than once."
+                if option.metavar == "COLUMN":
+                    raise InvalidValueError(f"{problem} Run the command once for each.")
+                warnings.warn(f"{problem} Only the last counts.", stacklevel=1)
         rest = super().parse_args(ctx, args)
         for param in self.params:
             if param.multiple and (values := ctx.params.get(param.name)):

@@ -18,7 +18,7 @@ _TYPES = "Numbers, text and whole surveys"
 @with_read_options
 @gathering(
     "asked",
-    flag("column", str, "The column to ask about."),
+    flag("column", str, "The column to ask about.", "COLUMN"),
     flag("epsilons", list[float], _EPSILON, default=(), spelt="--epsilon"),
     flag("mechanism", str, _MECHANISMS, default="auto"),
     flag("p", str, "The chance that a report supports the truth."),

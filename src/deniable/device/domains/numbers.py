@@ -78,8 +78,6 @@ class Range:
 
     def code(self, answer: Any) -> float:
         """A float within the range, or NaN for an answer that is missing and counted apart."""
-        if isinstance(answer, bool) and (self.low, self.high) != (0, 1):
-            raise AnswerError(0, "is true or false, not a number", "Give a number.")
         absent = answer is None or (isinstance(answer, str) and answer == self.missing)
         number = math.nan if absent else _as_float(answer)
         if math.isnan(number):
