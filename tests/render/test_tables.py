@@ -2,8 +2,8 @@ import io
 import subprocess
 import sys
 
-from deniable.render.formats import write_csv
 from deniable.render.tables import Displayed, Table
+from deniable.render.writers import write_csv
 
 
 class Hostile(Displayed):

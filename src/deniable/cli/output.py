@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from deniable.device.errors import printable_message
-from deniable.render import formats
+from deniable.render import formats, writers
 from deniable.render.display import MOST_PRINTED, remarks_of
 
 
@@ -32,9 +32,9 @@ def print_result(result: Any, form: Format) -> None:
     if isinstance(result, Results):
         _print_results(result, form)
     elif form is Format.json:
-        formats.write_json(result.to_dict(), sys.stdout)
+        writers.write_json(result.to_dict(), sys.stdout)
     elif form is Format.csv:
-        formats.write_csv(result.as_rows, sys.stdout)
+        writers.write_csv(result.as_rows, sys.stdout)
     else:
         print(result)
 
@@ -46,9 +46,9 @@ def _print_results(results: Any, form: Format) -> None:
     document = lazy_document(results, MOST_PRINTED if form is Format.table else None)
     notes: list[str] = []
     if form is Format.json:
-        formats.write_json(document, sys.stdout)
+        writers.write_json(document, sys.stdout)
     elif form is Format.csv:
-        formats.write_csv(lambda: formats.results_rows(document), sys.stdout)
+        writers.write_csv(lambda: formats.results_rows(document), sys.stdout)
         notes += formats.results_notes(document, remarks_of)
     else:
         for place, table in enumerate(formats.results_tables(document)):

@@ -11,6 +11,7 @@ from deniable.render.display import MOST_PRINTED, MOST_ROWS, remarks_of
 from deniable.render.epsilon import epsilon_meaning
 from deniable.render.frames import frame_of
 from deniable.render.tables import Displayed, Table, tables_html
+from deniable.render.writers import columns_of
 from deniable.results.groups import Entries, Group
 from deniable.survey.survey import Survey
 
@@ -55,7 +56,7 @@ class Results(Displayed):
         """A DataFrame with the rows and columns of the command's CSV, and `attrs["notes"]`."""
         frame, document = frame_of(self.as_rows()), lazy_document(self)
         notes = formats.results_notes(document, remarks_of)
-        frame = frame[formats.columns_of([dict.fromkeys(frame)])]
+        frame = frame[columns_of([dict.fromkeys(frame)])]
         frame.attrs["notes"] = [*formats.results_warnings(document), *notes]
         return frame
 
