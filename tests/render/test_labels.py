@@ -36,6 +36,14 @@ def test_only_what_steers_is_spelled_out():
     assert listing(["a\u200cb"]) == r"'a\u200cb'"
 
 
+def test_a_backslash_that_cannot_pass_for_a_code_stays_single():
+    assert list(map(escaped, [r"bin\x64", r"D:\u1234", r"a\x1b"])) == [
+        r"bin\x64",
+        r"D:\u1234",
+        r"a\\x1b",
+    ]
+
+
 def test_no_two_texts_are_escaped_alike():
     pieces = ["\\", "x1b", "\x1b", "u202e", "\u202e"]
     texts = {"".join(parts) for n in range(6) for parts in itertools.product(pieces, repeat=n)}

@@ -9,8 +9,7 @@ from collections.abc import Iterable
 from deniable.device.errors import STEERING, printable
 from deniable.render.catalogue import say
 
-# Backslashes that would read as the start of a character that `printable` spelled out.
-_LIKE_AN_ESCAPE = re.compile(rf"\\+(?=x[0-9a-f]{{2}}|u[0-9a-f]{{4}}|{STEERING.pattern})")
+_BACKSLASHES = re.compile(rf"\\+(?=(x[0-9a-f]{{2}}|u[0-9a-f]{{4}})|{STEERING.pattern})")
 _VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
@@ -23,7 +22,7 @@ def label_text(label: object) -> str:
 
 def escaped(text: str) -> str:
     """`printable`, such that no other text gives the same. Ordinary text stays as it is."""
-    return printable(_LIKE_AN_ESCAPE.sub(r"\g<0>\g<0>", text))
+    return printable(_BACKSLASHES.sub(_unmistakable, text))
 
 
 def shown_labels(labels: Iterable[object]) -> list[str]:
@@ -46,6 +45,12 @@ def writable(text: str) -> str:
     """With escapes for what standard output cannot encode, as when Windows sends it to a file."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _unmistakable(backslashes: re.Match[str]) -> str:
+    """Doubled where they would read as the start of a character that `printable` spelled out."""
+    code = backslashes[1]
+    return backslashes[0] * (2 if not code or STEERING.match(chr(int(code[1:], 16))) else 1)
 
 
 def _look(text: str) -> str:
