@@ -21,3 +21,9 @@ def test_the_same_value_twice_is_harmless_and_lists_gather(deniable, tmp_path):
     once = deniable("analyze", path, *flags)
     assert "region, tall" in once.out
     assert deniable("analyze", path, *flags, *flags).out == once.out
+
+
+@pytest.mark.parametrize("before", [[], ["estimate"]])
+def test_an_unknown_flag_is_not_echoed_with_an_override(deniable, before):
+    outcome = deniable(*before, "--a\u202eb")
+    assert (outcome.status, "\u202e" in outcome.err, r"\u202e" in outcome.err) == (2, False, True)
