@@ -17,12 +17,11 @@ from deniable.device.laws.base import Spec
 from deniable.estimation.base import Decoder
 from deniable.mechanisms import registry
 from deniable.mechanisms.parts import Parts, require_same
-from deniable.mechanisms.reports import Origin, Reports, identify, trusted_reports
+from deniable.mechanisms.reports import FRESH, Origin, Reports, identify, trusted_reports
 from deniable.mechanisms.tally import Tally, empty_tally, trusted_tally
 from deniable.render.epsilon import epsilon_text
 
 _ONE_ANSWER = (str, bool, int, float, type(None))
-_FRESH = Origin()
 _JOINED_BYTES = 1 << 16
 
 
@@ -52,7 +51,7 @@ class Mechanism(Parts):
         if isinstance(reports, Reports):
             return self._tally([self._own(reports).data], identify(reports))
         # Small batches are counted together: each count has a cost, however few its rows.
-        total, origin, waiting, size = empty_tally(self), _FRESH, [], 0
+        total, origin, waiting, size = empty_tally(self), FRESH, [], 0
         for batch in reports if isinstance(reports, Iterable) else [reports]:
             origin = origin.with_reports(self._own(batch))
             waiting.append(rows := batch.data)
@@ -79,7 +78,7 @@ class Mechanism(Parts):
 
     def _one_report(self, code: Any) -> Reports:
         """As a device draws it, which for one answer is also far quicker."""
-        return trusted_reports(self, one_by_one(self.spec, [code], Coins()), _FRESH)
+        return trusted_reports(self, one_by_one(self.spec, [code], Coins()), FRESH)
 
     def _reports(self, prepared: NDArray[Any], insecure_seed: int | None) -> Reports:
         source = RandomSource(insecure_seed)

@@ -28,7 +28,7 @@ class Origin:
     batches: frozenset[str] = frozenset()  # Ids of reports in memory, up to `_MOST_BATCHES`.
 
     def merged(self, other: "Origin") -> "Origin":
-        if other is self or other == self:
+        if other is self or other is FRESH or other == self:
             return self
         if self.round != other.round and None not in (self.round, other.round):
             raise MismatchError(
@@ -47,6 +47,9 @@ class Origin:
     def with_reports(self, reports: "Reports") -> "Origin":
         full = len(self.batches) >= _MOST_BATCHES
         return self.merged(reports.origin if full else identify(reports))
+
+
+FRESH = Origin()  # Shared by single reports, so that adding them up compares nothing.
 
 
 class Reports:
