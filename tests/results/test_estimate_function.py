@@ -157,19 +157,11 @@ def test_reports_and_their_own_tally_are_refused(load, tmp_path):
     assert dn.estimate(other[:4], mechanism.aggregate(other[4:]))["answer"].n == 9
 
 
-def test_errors_name_keywords(reports, load):
+def test_mixed_rounds_are_told_the_keywords_and_keep_their_names(load):
     survey, memory = load(DAILY), dn.Memory("memory")
     days = [
-        survey.randomize({"sales": [True]}, memory=memory, respondents=[0], round=f"week {week}")
-        for week in (1, 2)
+        survey.randomize({"sales": [True]}, memory=memory, respondents=[0], round=round)
+        for round in ("a --top 1", "b")
     ]
-    for sources, keywords, message in [
-        (days, {}, "with round='week 2', or see each with by='round'."),
-        (days[:1], {"top": 1}, "top= and candidates= are for"),
-        ([reports], {"top": 1, "candidates": ["a"]}, "top= finds the commonest"),
-        ([reports], {"consistent": "x"}, "consistent= must be one of"),
-        ([reports], {"html": "survey.toml"}, "Try html='results.html'."),
-    ]:
-        with pytest.raises(ValueError, match=message) as caught:
-            dn.estimate(*sources, **keywords)
-        assert "--" not in str(caught.value)
+    with pytest.raises(ValueError, match=r"'a --top 1', 'b'.*round= or by='round'"):
+        dn.estimate(*days)

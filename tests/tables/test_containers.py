@@ -100,6 +100,14 @@ def test_a_table_that_keeps_deleted_rows_is_refused_by_name(tmp_path, mark, name
     assert f"{name} table" in refusal(tmp_path / given)
 
 
+def test_a_refused_lake_is_read_by_the_flag_that_its_message_names(tmp_path):
+    write_parts(tmp_path, ["year=2026"])
+    before = read(tmp_path).cells
+    (tmp_path / "_delta_log").mkdir()
+    assert "--as-is" in refusal(tmp_path)
+    assert read(tmp_path, as_is=True).cells == before
+
+
 @pytest.mark.parametrize("unused", [b"\1\0", b"\1\1", b"\1 ", b"\0\xff"])
 def test_stata_with_any_unused_bytes(save, unused):
     buffer = io.BytesIO()
@@ -190,6 +198,18 @@ def test_a_column_named_like_a_signature_is_text(save, name):
     assert read(save(f"{name}\n3\n2\n"), name).cells == ["3", "2"]
 
 
+@pytest.mark.parametrize(
+    ("content", "name", "cells"),
+    [
+        ("<Table 1> Jobs,\nid,job\n1,Sales\n", "job", ["Sales"]),
+        ("<html>,job\n1,Sales\n", "job", ["Sales"]),
+        ("A\n2\n150000\n240000\n", "A", ["2", "150000", "240000"]),
+    ],
+)
+def test_a_table_that_starts_like_another_format_is_read(save, content, name, cells):
+    assert read(save(content), name).cells == cells
+
+
 def test_xls_is_read(save):
     assert read(save(xls(["job", "Sales", "営業"]))).cells == ["Sales", "営業"]
 
@@ -211,6 +231,14 @@ def test_a_locked_workbook_is_said_to_have_a_password(save, content):
 def test_a_workbook_that_panics_its_parser_is_called_damaged(save, capfd, kind):
     assert "damaged" in refusal(save(xls(["job", "Sales"], record(kind))))
     assert not capfd.readouterr().err
+
+
+def test_a_panic_on_a_zipped_workbook_is_called_damage(save, monkeypatch):
+    def panic(*_):
+        raise type("PanicException", (BaseException,), {})
+
+    monkeypatch.setattr("deniable.tables.workbook._choose_sheet", panic)
+    assert "damaged" in refusal(save(ods(Data=ods_row(ods_cell("job")))))
 
 
 def test_a_time_that_python_cannot_hold_is_refused(tmp_path):

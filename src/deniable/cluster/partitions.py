@@ -11,7 +11,7 @@ import pyarrow.parquet
 from deniable.bulk.columns import is_table
 from deniable.device.errors import InvalidValueError, naming
 from deniable.survey.loading import PARQUET_MAGIC
-from deniable.system.paths import expand
+from deniable.system.paths import current_parts
 from deniable.system.storage import PathLike, open_local, read_bytes
 from deniable.tables import Batch, Expected, ReadOptions, open_table
 from deniable.tables.batch import numbered
@@ -49,7 +49,7 @@ def files_of(paths: Any) -> list[FolderFile]:
         raise InvalidValueError("The list of files is empty. Give at least one.")
     files: list[FolderFile] = []
     for path in listed:
-        files += [path] if isinstance(path, FolderFile) else with_columns(path, expand(path))
+        files += [path] if isinstance(path, FolderFile) else with_columns(path, current_parts(path))
     return files
 
 

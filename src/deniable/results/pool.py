@@ -192,7 +192,7 @@ class Pool:
             raise MismatchError(
                 f"These reports come from different rounds ({listing(rounds)}), which share noise, "
                 f"so they do not add. Pick one with --round {shlex.quote(rounds[-1])}, or see "
-                "each with --by round."
+                "each with --by round. In Python, give round= or by='round'."
             )
         return rounds[-1] if rounds else None
 

@@ -18,11 +18,10 @@ from deniable.results.estimator import Estimator, rules_of
 from deniable.results.groups import Group
 from deniable.results.model import Finding, Results
 from deniable.results.pool import Pool, Totals
-from deniable.stored.keywords import naming_keywords
 from deniable.stored.sources import Source, add_to_pool
 from deniable.survey.responses import SurveyReports
 from deniable.system.encodings import unicode_text
-from deniable.system.paths import expand, protect_inputs
+from deniable.system.paths import current_parts, protect_inputs
 from deniable.system.progress import Progress, no_progress
 from deniable.system.storage import PathLike, read_bytes, write_text
 
@@ -55,9 +54,8 @@ def estimate(
     candidates = list(candidates) if isinstance(candidates, Iterator) else copy(candidates)
     pool = Pool(survey_id=survey_id, round=None if round is None else str(round), by=by)
     note = partial(warnings.warn, stacklevel=4)
-    with naming_keywords():
-        estimator = Estimator(confidence, interval, consistent, top, candidates)
-        return estimate_sources(sources, pool, estimator, html, scheduler, note)
+    estimator = Estimator(confidence, interval, consistent, top, candidates)
+    return estimate_sources(sources, pool, estimator, html, scheduler, note)
 
 
 def estimate_sources(
@@ -133,7 +131,7 @@ def _parts(sources: Sequence[Any]) -> list[Any]:
             )
         if not _is_path(source) and any(source is earlier for earlier in parts):
             raise InvalidValueError(f"{source!r} would count twice. Give it only once.")
-        parts += expand(source) if _is_path(source) else [source]
+        parts += current_parts(source) if _is_path(source) else [source]
     return parts
 
 

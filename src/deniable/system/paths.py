@@ -29,18 +29,34 @@ def expand(path: PathLike) -> list[PathLike]:
     def refuse(error: OSError) -> None:
         raise InvalidValueError(f"Cannot read {error.filename}: {error.strerror}. Check the path.")
 
-    # One partition of such a table is as misleading as the whole of it.
-    above = Path(os.path.realpath(path))
-    while "=" in above.name or above.name == "data":
-        _refuse_logged_table(above := above.parent)
     parts: list[PathLike] = []
     for folder, folders, names in os.walk(path, onerror=refuse, followlinks=True):
-        if folders:
-            _refuse_logged_table(Path(folder))
         folders[:] = _parts(folders)
         parts += [Path(folder, name) for name in _parts(names)]
     if not parts:
         raise InvalidValueError(f"{path}: This folder has no files. Check the path.")
+    return parts
+
+
+def current_parts(path: PathLike) -> list[PathLike]:
+    """`expand`, but not of a table whose log says which of its rows still count."""
+    if not os.path.isdir(path):
+        return [path]
+    parts = expand(path)
+    folders = {Path(path, up) for part in parts for up in Path(part).relative_to(path).parents}
+    # One partition of such a table is as misleading as the whole of it.
+    above = Path(os.path.realpath(path))
+    while "=" in above.name or above.name == "data":
+        folders.add(above := above.parent)
+    for folder in sorted(folders):
+        for mark, kind in _LOGGED_TABLES.items():
+            if any(folder.glob(mark)):
+                raise InvalidValueError(
+                    f"{folder} is {kind} table, whose files also hold rows that were deleted or "
+                    "replaced. Export its current rows as plain Parquet to another folder. To "
+                    "count all that its files hold, add --as-is; for reports, or on a cluster, "
+                    "name the files themselves."
+                )
     return parts
 
 
@@ -52,15 +68,6 @@ def protect_inputs(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
             raise InvalidValueError(
                 f"Cannot write {output}: it is an input ({named}), and an input is never "
                 "overwritten. Give another name."
-            )
-
-
-def _refuse_logged_table(folder: Path) -> None:
-    for mark, kind in _LOGGED_TABLES.items():
-        if any(folder.glob(mark)):
-            raise InvalidValueError(
-                f"{folder} is {kind} table, whose files also hold rows that were deleted or "
-                "replaced. Export its current rows as plain Parquet to another folder."
             )
 
 

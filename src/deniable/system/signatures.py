@@ -24,7 +24,7 @@ _OPEN_DOCUMENT = rb"PK.{28}mimetypeapplication/vnd\.oasis\.opendocument\."
 
 # Each is long enough that no table of text starts with it by chance.
 _BY_START = {
-    rb"X\n\0\0\0[\x02\x03]|B\n[\x02\x03]\0\0\0|A\r?\n[23]\r?\n(\d{6}\r?\n){2}": Foreign(
+    rb"X\n\0\0\0[\x02\x03]|B\n[\x02\x03]\0\0\0|A\s+[23]\s+\d{6}\s+(131840|197888)\s": Foreign(
         "an R data file (.rds)", f"In R, read it with readRDS, then run {_R}"
     ),
     rb"RD[ABX][23]\r?\n[ABX]\r?\n": Foreign(
@@ -35,14 +35,14 @@ _BY_START = {
     ),
     rb".{40}ASCII SPSS PORT FILE": Foreign("an SPSS portable file", "In SPSS, save it as .sav."),
     rb"\x1c\0{7}ENCRYPTED": Foreign("an SPSS file with a password", _UNLOCK),
-    rb"PARE.{0,200}\0": Foreign("an encrypted Parquet file", "Save a copy without encryption."),
+    rb"PARE(..\0\0|\x15)": Foreign("an encrypted Parquet file", "Save a copy without encryption."),
     rb"ARROW1\0|FEA1\0|\xff{4}..\0\0": Foreign("a Feather (Arrow IPC) file", _REWRITE),
     rb"\x80[\x04\x05]\x95|\x80[\x02\x03][c(\]}]": Foreign("a Python pickle", _REWRITE),
     rb"\x93NUMPY": Foreign("a NumPy file", _REWRITE),
     rb"MATLAB \d\.\d MAT-file": Foreign("a MATLAB file", "In MATLAB, save it with writetable."),
     rb"\x89HDF\r\n": Foreign("an HDF5 file", _REWRITE),
     rb"Obj\x01.{0,200}avro\.": Foreign("an Avro file", _REWRITE),
-    rb"ORC(.\0\0|.{0,32}[\x01-\x08])": Foreign("an ORC file", _REWRITE),
+    rb"ORC(?!ID)(.\0\0|.{0,32}[\x01-\x08])": Foreign("an ORC file", _REWRITE),
     rb"SQLite format 3\0": Foreign(
         "a SQLite database", f"{_CSV} A collector's database goes to `deniable estimate`."
     ),
@@ -52,7 +52,7 @@ _BY_START = {
     rb"\xd0\xcf\x11\xe0.{508}\xec\xa5": _WORD,
     rb"\{\\rtf\d": Foreign("a rich text (RTF) document", _COPY),
     _OPEN_DOCUMENT + rb"(text|presentation)": Foreign("an OpenDocument text or slides", _COPY),
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html[\s>]|table[\s>]|\?xml )": Foreign(
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|\?xml |(html|table)(\s[^<>]*)?>\s*<)": Foreign(
         "a web page (HTML) or an XML file", "Open it in a spreadsheet, and save it as xlsx or CSV."
     ),
     rb"\x89PNG\r\n|\xff\xd8\xff": Foreign("a picture", "Give the table that it shows, as CSV."),

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from deniable.device.errors import InvalidValueError, naming
-from deniable.system.paths import expand
+from deniable.system.paths import current_parts, expand
 from deniable.system.storage import PathLike, open_local
 from deniable.tables.batch import Batch, Contents, numbered
 from deniable.tables.folders import FolderFile, with_columns
@@ -32,7 +32,8 @@ def read(path: PathLike, request: Request) -> Contents:
 
 def read_folder(path: str, request: Request) -> Contents:
     """The rows come in the order in which PyArrow and pandas give them."""
-    files = with_columns(path, sorted(expand(path), key=os.fspath))
+    parts = expand(path) if request.options.as_is else current_parts(path)
+    files = with_columns(path, sorted(parts, key=os.fspath))
     with naming(os.path.relpath(files[0], path)):
         header = _header(files[0], request)
 

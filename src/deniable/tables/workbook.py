@@ -1,12 +1,8 @@
 """Spreadsheets: xlsx, xls, xlsb and ods. A sheet is held in memory whole."""
 
-import os
 import re
-import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -18,6 +14,7 @@ from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError, counted, listing, suggestion
 from deniable.render.catalogue import say
 from deniable.system.crashes import crashes
+from deniable.system.storage import read_bytes
 from deniable.tables import layout as layouts
 from deniable.tables import limits, ods
 from deniable.tables.batch import Batch, Contents
@@ -28,12 +25,15 @@ from deniable.tables.source import reading_zip
 
 _COLUMN_LETTERS = re.compile(rb'c r="([A-Z]{1,3})')
 _ROW_NUMBERS = re.compile(rb'row r="(\d{1,9})')
-_PARSE = """
+_PARSE_XLS = """
 from python_calamine import CalamineWorkbook
-book = CalamineWorkbook.from_filelike(open(path, "rb"))
-for name in book.sheet_names:
-    book.get_sheet_by_name(name)
+CalamineWorkbook.from_filelike(open(path, "rb"))
 """
+# The name of the stream that holds a locked xlsx, or the record that opens a locked xls.
+_LOCKED = re.compile(
+    "EncryptedPackage".encode("utf-16-le") + rb"|\x09\x08\x10\0.{16}(\x86\0\0\0)?\x2f\0", re.DOTALL
+)
+_ODS_MANIFEST = "META-INF/manifest.xml"
 _DAMAGED = (
     "This is not a workbook that can be read: it is damaged or another kind of document. "
     "Open it and save it again as xlsx or CSV."
@@ -41,8 +41,9 @@ _DAMAGED = (
 
 
 def read(path: str, request: Request) -> Contents:
-    _check_size(path)
-    if crashes(_PARSE, path):
+    if zipfile.is_zipfile(path):
+        _check_size(path)
+    elif crashes(_PARSE_XLS, path):  # A damaged size in an xls can abort the parser.
         raise InvalidValueError(_DAMAGED)
     try:
         with open(path, "rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
@@ -54,6 +55,10 @@ def read(path: str, request: Request) -> Contents:
                 "The workbook has a password. Open it, and save a copy without one."
             ) from None
         raise InvalidValueError(_DAMAGED) from None
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # Rust's, whose class cannot be imported.
+            raise InvalidValueError(_DAMAGED) from None
+        raise
     rows = _rows(sheet, request)
     sample = list(islice(rows, layouts.SAMPLE_ROWS))
     layout = layouts.find_layout(sample, request)
@@ -73,15 +78,11 @@ def read(path: str, request: Request) -> Contents:
 
 def _has_password(path: str) -> bool:
     """The parser gives this cause only where a file's name has told it the format."""
-    with tempfile.TemporaryDirectory(prefix="deniable-") as folder:
-        for kind in ("xlsx", "xls", "ods"):
-            copy = shutil.copyfile(path, os.path.join(folder, f"book.{kind}"))
-            with suppress(calamine.CalamineError, OSError):
-                try:
-                    calamine.CalamineWorkbook.from_path(copy).close()
-                except calamine.PasswordError:
-                    return True
-    return False
+    if not zipfile.is_zipfile(path):
+        return _LOCKED.search(read_bytes(path)) is not None
+    with reading_zip(), zipfile.ZipFile(path) as archive:
+        is_ods = _ODS_MANIFEST in archive.namelist()
+        return is_ods and b":encryption-data" in archive.read(_ODS_MANIFEST)
 
 
 def _choose_sheet(book: Any, request: Request) -> tuple[Any, bool]:
@@ -176,8 +177,6 @@ def _unmerged(rows: Iterator[Row], merged: dict[int, list[tuple[int, int]]]) -> 
 
 def _check_size(path: str) -> None:
     """One stray cell in a far corner would make the parser allocate the whole rectangle."""
-    if not zipfile.is_zipfile(path):
-        return
     with reading_zip(), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.MAX_SHEET_BYTES:
             raise InvalidValueError(
