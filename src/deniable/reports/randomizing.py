@@ -56,7 +56,10 @@ class Randomizer:
         protected = {fold(question.column): question for question in questions if question.protect}
         for name in self.keep:
             if exposed := protected.get(fold(name)):
-                raise _exposing(name, exposed.id)
+                raise InvalidValueError(
+                    f"The column {name!r} cannot be kept: it holds the true answers to the "
+                    f"protected question {exposed.id!r}. Leave it out."
+                )
             if fold(name) in map(fold, self.survey.questions):
                 raise InvalidValueError(
                     f"The column {name!r} cannot be kept: a question's reports go under that name. "
@@ -74,11 +77,17 @@ class Randomizer:
         return [*self.keep] if self.respondent is None else [*self.keep, self.respondent]
 
     def _refuse_exposing(self, batch: Batch) -> None:
-        """A question may have columns under other names than its own, which only a file shows."""
-        for name, question in product(self.keep, self.survey.questions.values()):
-            holding = batch.header.holding
+        """A name may stand for several columns. Which they are is known once they are read."""
+        questions, holding = self.survey.questions.values(), batch.header.holding
+        in_clear = [*self.keep, *(each.column for each in questions if not each.protect)]
+        for name, question in product(in_clear, questions):
             if question.protect and holding(name) & holding(question.column):
-                raise _exposing(name, question.id)
+                raise InvalidValueError(
+                    f"The column {name!r} cannot go unprotected: it holds the true answers to the "
+                    f"protected question {question.id!r}. Leave it out. If it is the first of "
+                    "several under one header, --as-is reads it alone; if it is only named like "
+                    "one of that question's options, rename it."
+                )
 
     def pieces(
         self, batches: Iterable[tuple[Prepared, Batch]], source: RandomSource, file: str
@@ -92,8 +101,8 @@ class Randomizer:
         with closing(sqlite3.connect("")) as seen:
             seen.execute("CREATE TABLE seen (name TEXT PRIMARY KEY) WITHOUT ROWID")
             for prepared, batch in batches:
-                self._refuse_exposing(batch)
                 kept = {batch.header.title(name): batch.arrow(name) for name in self.keep}
+                self._refuse_exposing(batch)
                 people = None if self.respondent is None else batch.column(self.respondent)
                 for start in range(0, len(batch), step):
                     rows = slice(start, start + step)
@@ -113,13 +122,6 @@ class Randomizer:
                         {name: Order.of(some[name]) for name in protected},
                         batch.progress,
                     )
-
-
-def _exposing(column: str, question: str) -> InvalidValueError:
-    return InvalidValueError(
-        f"The column {column!r} cannot be kept: it holds the true answers to the "
-        f"protected question {question!r}. Leave it out."
-    )
 
 
 def _new_ids(people: Column, rows: slice, seen: sqlite3.Connection) -> list[str]:

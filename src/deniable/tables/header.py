@@ -69,7 +69,9 @@ class Header:
         """The columns that show a question's answers, whether or not they are read."""
         if name not in self._copies:
             options = parts.named_for_options(self.names, self._details, self._expected(name))
-            self._copies[name] = {part.position for part in options if part.label is not None}
+            # Beside a declared option, an undeclared one shows answers just as well.
+            are_options = any(part.label is not None for part in options)
+            self._copies[name] = {part.position for part in options if are_options}
         first, joiner = self.find(name), self.joiners.get(name)
         return {first, *self._copies[name], *(joiner.used if joiner else ())}
 
