@@ -22,6 +22,35 @@ def test_a_second_header_row_is_no_person(tmp_path, second, kind):
     assert len(read(path, header_rows=1).cells) == 4
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"job,area\nWhat is your job?,Region\n{PEOPLE}",
+        f"job,area\nMétier,Lieu\n#sector,#loc+name\n{PEOPLE}",
+        f"job,area\n#sector,#affected+0_5\n{PEOPLE}",
+        "id,job,note\n#meta+id,#sector,free text\n#1,Sales,\n#2,Care,\n#3,Sales,\n",
+        "id,job\nRespondent,Kind of work\n1,Sales\n2,Care\n3,Sales\n",
+    ],
+)
+def test_other_rows_that_describe_the_columns(save, rows):
+    assert read(save(rows)).cells == JOBS
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "name,team,job\nAl,Response,Law\nBo,Sales,Care\nCy,Care,Care\n",
+        "id,job,ok,\n1,Law,maybe,unsure\n2,Care,Yes,No\n3,Care,No,No\n",
+        "job,\nLaw,late\nLaw,\nLaw,\n",
+        "job,topic\nLaw,pay\nCare,leave\nCare,leave\n",  # The question's id is `pay`.
+        "job,age\nLaw,4\nLaw total,5\nCare,3\n",
+        "op,job\nhip replacement,4\nTotal hip replacement,5\nbypass,3\n",
+    ],
+)
+def test_people_who_look_like_a_header_or_a_subtotal(save, rows):
+    assert len(read(save(rows), wording="pay").cells) == 3
+
+
 @pytest.mark.parametrize("more", [1, 100])
 def test_joined_files_repeat_both_header_rows(save, small_chunks, more):
     part = "job,area\n#sector,#loc+name\n" + PEOPLE * more
@@ -32,6 +61,8 @@ def test_joined_files_repeat_both_header_rows(save, small_chunks, more):
     ("cells", "labels"),
     [
         (["#metoo", "none", "#blm"], ()),
+        (["#metoo", "none"], ()),
+        (["Why is pay low?", "More leave", "Nothing"], ()),
         (["#metoo", "#metoo", "none"], ()),
         (["#metoo", "none"], ["#metoo", "none"]),
         (["Response", "Recovery", "Response"], ()),
@@ -53,6 +84,9 @@ def test_answers_that_look_like_a_header(save, cells, labels):
         "sex,job,n\nf,Sales,14\nf,Care,9\nm,Sales,7\nm,Care,9\nx,Care,1\n",
         "job,Staff,Share\nSales,50,50%\nCare,30,30%\nLaw,20,20%\n",
         "job,Staff\nSales,50\nCare,30\nLaw,20\nTotal,100\n",
+        "job,Number of students\nSales,50\nCare,30\n",
+        "job,Percent\nSales,62.5%\nCare,37.5%\n",
+        "job,Responses,\nSales,60.00%,6\nCare,40.00%,4\n,Answered,10\n,Skipped,3\n",
         "job,Women,Men,Grand Total\nSales,5,7,12\nCare,3,1,4\n",
     ],
 )

@@ -108,7 +108,7 @@ class Body:
             return "comment"
         if self._options.no_footer:
             return "person"
-        if self._is_subtotal(word, used[0], cells[used[0] + 1 :]):
+        if self._is_subtotal(word, used[0], cells):
             return "subtotal"
         if self._is_total(word, used[0], cells[used[0] + 1 :]):
             return "total"
@@ -128,15 +128,22 @@ class Body:
         self._searched += len(text)
         return any(pattern.search(text, 0, len(text) - blocks.TAIL) for pattern in _SUBTOTAL_CELLS)
 
-    def _is_subtotal(self, word: str, position: int, rest: list[Any]) -> bool:
-        """Between people, "Total" may be a name. So it needs the row above to bear it out."""
-        match = _SUBTOTAL.fullmatch(word)
+    def _is_subtotal(self, word: str, position: int, cells: list[Any]) -> bool:
+        """Between people, "Total" may be a name, and "total hip replacement" an answer.
+
+        So the row above must bear it out, and the row must lack something that a person has.
+        """
+        match, rest = _SUBTOTAL.fullmatch(word), cells[position + 1 :]
         if not match or not all(map(_could_be_total, rest)) or not filled(rest):
             return False
-        above = fold(cell_text(self._above[position])) if position < len(self._above) else ""
+        above = cell_text(self._above[position]) if position < len(self._above) else ""
+        unread = position not in self._header.positions
+        lacking = {*filled(self._above)} - {*filled(cells)}
+        if not (lacking or (unread and (match["sub"] or cells[position] == f"{above} Total"))):
+            return False
         if group := match["before"] or match["after"]:
-            return group == above
-        return bool(match["sub"]) or (position not in self._header.positions and above.isdigit())
+            return group == fold(above)
+        return bool(match["sub"]) or (unread and above.isdigit())
 
     def _is_total(self, word: str, position: int, rest: list[Any]) -> bool:
         match = _TOTAL.fullmatch(word)

@@ -26,10 +26,12 @@ _COUNT = re.compile(
 # These may as well be something that each person has, such as the size of their household.
 _PERHAPS_COUNT = re.compile(
     r"#|number|num|total|people|persons|respondents|responses|votes|cases|size|len|sum of .+"
-    r"|(n|num|no\.|#|number)[ _](of[ _])?(people|persons|votes|cases)"
+    r"|(n|num|no\.|#|number)[ _](of[ _])?\w+|\w+[ _](count|n)|weight|participants|students"
+    r"|employees|patients|customers|users|households"
     r"|anzahl|aantal|nombre|人数|人數"
 )
 _SHARE = re.compile(r".*(%|\b(percent(age)?|pct|prop(ortion)?|share|cum\w*|prozent\w*|割合)\b).*")
+_BASES = {"Answered", "Skipped"}  # SurveyMonkey ends each question's summary with these.
 _PERSON = re.compile(r"(.*[ _])?(id|uuid|name|e-?mail|timestamp)|respondent|person|participant")
 
 
@@ -46,6 +48,7 @@ def refuse_summary(
         return
     whole = (cells for cells in rows if len(cells) >= len(names))
     rows = [cells for cells in whole if any(_text(cells[p]) for p in others)]  # Notes have none.
+    rows = [cells for cells in rows if _BASES.isdisjoint(map(_text, cells[:2]))]
     columns = [[_text(cells[position]) for cells in rows] for position in range(len(names))]
     if len(rows) < 2:
         return
@@ -54,6 +57,9 @@ def refuse_summary(
     # Every person may well have a number or a text of their own, but not a category.
     categorical = all(each.takes not in ("number", "text") for each in request.expected)
     listed = categorical and all(len(set(columns[p])) == len(rows) for p in read)
+    for position in shares if listed else ():
+        if 99 <= sum(float(_number(cell) or 0) for cell in columns[position]) <= 101:
+            raise _summary(names[position])
     for position in counts:
         head = heads[position]
         named = _COUNT.fullmatch(head) or (categorical and _PERHAPS_COUNT.fullmatch(head))
@@ -65,13 +71,17 @@ def refuse_summary(
         proportional = any(_in_proportion(columns[position], columns[p]) for p in shares)
         summed = listed and _ends_in_total(columns[position], columns[min(read)])
         if summed or ((named or proportional) and (listed or _is_cross_table(keys))):
-            raise InvalidValueError(
-                f"This looks like a table of counts: each answer has one row, and column "
-                f"{names[position]!r} says how many gave it. Export the table that has one row for "
-                "each person. If every row here is one person, add --as-is."
-            )
+            raise _summary(names[position])
     if listed and counts and len(rows) >= _FEWEST_ROWS_TO_WARN:
         request.note(say("reading.perhaps_counts", column=repr(names[counts[0]])))
+
+
+def _summary(column: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"This looks like a table of counts: each answer has one row, and column {column!r} says "
+        "how many gave it. Export the table that has one row for each person. If every row here "
+        "is one person, add --as-is."
+    )
 
 
 def _text(cell: Any) -> str:
