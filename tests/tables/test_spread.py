@@ -117,6 +117,21 @@ def test_spss_labels_say_which_option_a_numbered_column_is(tmp_path, labelled):
             [("Bus", "Bike"), ("Bike",)],
         ),
         ("id,q,\n\n,Bus,Bike\n\n1,1,1\n", OPTIONS, [("Bus", "Bike")]),
+        ("id,q,\n,Bus,No\n1,Bus,No\n2,,No\n", ["Bus", "No"], [("Bus", "No"), ("No",)]),
+        ("q___1,q____1\n1,0\n0,1\n", ["1", "-1"], [("1",), ("-1",)]),
+        ("q [Tram/Train],q [Train]\n1,0\n0,1\n", OPTIONS, [("Tram/Train",), ("Train",)]),
+        ("q_Bus,q_Bike,q_DO_1,q_DO_2\n1,-99,2,1\n", OPTIONS, [("Bus",)]),
+        (
+            "q_1,q_2\nHow? - Selected Choice Bus,How? - Selected Choice Bike\n1,1\n,1\n1,1\n",
+            OPTIONS,
+            [("Bus", "Bike"), ("Bike",), ("Bus", "Bike")],
+        ),
+        (
+            "q,q/Car,q/Pool,q/Car pool\nCar Pool,1,1,0\nCar pool,0,0,1\n",
+            ["Car", "Pool", "Car pool"],
+            [("Car", "Pool"), ("Car pool",)],
+        ),
+        (f"q_1,q_2\n{'a' * 120},Bus\n", ["a" * 130, "Bus"], [("a" * 130, "Bus")]),
         ("Survey 2026\n\nq [Bus];q [Bike]\n1;0\n1;1\n", OPTIONS, [("Bus",), ("Bus", "Bike")]),
     ],
 )
@@ -141,6 +156,14 @@ def test_other_ways_to_write_ticks(save, rows, labels, ticks):
 )
 def test_other_ways_to_write_a_choice(save, rows, labels, choices):
     assert read(save(rows), "category", labels)[0] == choices
+
+
+def test_a_number_spread_over_zero_and_one(save):
+    assert read(save("id,q,,\n,0,1,2\n1,0,,\n2,,1,\n"), "number", ())[0] == ["0", "1"]
+
+
+def test_a_remark_beside_a_text_is_no_answer(save):
+    assert read(save("id,q,\n1,hi,\n2,,late\n"), "text", ())[0] == ["hi", ""]
 
 
 def test_a_spread_that_shows_only_late_in_a_sorted_file(save, small_chunks):
@@ -290,6 +313,7 @@ def test_simulating_and_analyzing_a_spread_choice(deniable, save):
         (table(HEADERS["surveymonkey"], TICKS), "Bike"),
         ("q,q/Bus,q/Bike\nBus,1,0\nBike,0,1\n", "q/Bike"),
         ("q,id,q\nBus,1,\n,2,Bike\n", "3"),
+        ("q,q/Bus,q/Tram\nBus,1,0\nBike,0,0\n", "q/Tram"),
     ],
 )
 def test_no_column_of_a_protected_question_can_be_kept(deniable, save, survey, rows, kept):
@@ -297,6 +321,22 @@ def test_no_column_of_a_protected_question_can_be_kept(deniable, save, survey, r
     result = deniable("randomize", save(rows), "--survey", survey, "-o", output, "--keep", kept)
     assert "holds the true answers to the protected question" in result.err
     assert (result.status, output.exists()) == (2, False)
+
+
+@pytest.mark.parametrize("how", ["kept", "unprotected"])
+def test_a_spread_in_the_clear_cannot_take_in_a_protected_column(deniable, save, how):
+    path = save("id,habits,,\n,Tea,Coffee,Drugs\n1,1,0,1\n2,0,1,0\n")
+    text = 'id = "s"\n[questions.drugs]\ntype = "yes-no"\nepsilon = 1\n'
+    if how == "unprotected":
+        text += '[questions.habits]\ntype = "category"\nprotect = false\n'
+        text += 'categories = ["Tea", "Coffee"]\nother = "Other"\nmissing = "None"\n'
+        path = save("id,habits,,\n,Tea,Coffee,Drugs\n1,0,0,1\n2,0,1,0\n")
+    output = path.with_name("reports.parquet")
+    command = ["randomize", path, "--survey", save(text, "survey.toml"), "-o", output]
+    command += ["--keep", "habits"] if how == "kept" else []
+    assert "holds the true answers to the protected question" in deniable(*command).err
+    assert not output.exists()
+    assert deniable(*command, "--as-is").status == 0
 
 
 def test_a_kept_spread_is_one_column(save):

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from deniable.device.cells import fold
 from deniable.device.domains.matching import LabelMatcher
 from deniable.survey.resolved import Question
+from deniable.survey.value_labels import may_be_cut
 
 MOST_LABELS = 2000  # Past this many, comparing cells with them is slow and says little.
 
@@ -31,6 +33,9 @@ class Expected:
             return None
         matcher, declared = self._matching
         found = matcher.match(cell, None)
+        if isinstance(cell, str) and found not in declared and may_be_cut(cell):
+            begun = [label for label in declared if fold(label).startswith(fold(cell))]
+            found = begun[0] if len(begun) == 1 else None
         return found if isinstance(found, str) and found in declared else None
 
     @cached_property

@@ -23,6 +23,8 @@ def joiner_for(
         return Spread(options, names, expected, way_out=None) if options else None
     labels = [part.label for part in options if part.label is not None]
     if len(places) == 1 < len(labels) and expected.takes == "multi":
+        if any(" " in part.option for part in options if not part.is_other):
+            labels = [label for label in expected.labels if label not in labels]
         return WithJoined(places[0], Spread(options, names, expected, way_out), labels)
     run = parts.under_one_header(places[0], names, details, expected)
     # The name may be repeated over every option, as when merged cells are filled in.

@@ -127,7 +127,10 @@ class Spread:
         labelled = any(map(expected.label, later))
         headed = all(part.option for part in self._parts)
         flags = all(read_tick(cell) is not None for cell in first | later)
-        if flags and (not labelled if expected.labels else headed):
+        numbered = expected.takes == "number" and all(
+            cells <= {part.option} for part, cells in zip(self._parts, held, strict=True)
+        )
+        if flags and not numbered and (not labelled if expected.labels else headed):
             return expected.takes not in ("number", "text")
         if len(first) > 1:
             self.note = "first" if labelled or headed else ""
@@ -136,7 +139,7 @@ class Spread:
             return packed and labelled
         # Without categories to go by, each option's column holds one value. The last may be typed.
         one_each = all(len(cells) < 2 for cells in held[: max(len(held) - 1, 2)])
-        if labelled or (one_each and _stand_in(columns)):
+        if labelled or (one_each and (headed or expected.takes != "text") and _stand_in(columns)):
             return True
         self.note = "first" if one_each else self.note
         return None
@@ -148,7 +151,9 @@ class Spread:
             for part, cell in zip(self._parts, cells, strict=True)
             if not is_blank(cell) and (not _is_absent(cell) or self._spells_option(part, cell))
         ]
-        marks = [self._mark(part, cell, alone=len(given) == 1) for part, cell in given]
+        # "No" under the option "No" is a tick, unless the other columns say yes or no too.
+        spelt = len(given) == 1 or any(self._is_text(part, cell) for part, cell in given)
+        marks = [self._mark(part, cell, spelt) for part, cell in given]
         chosen = [mark.option for mark in marks if mark.option is not None and not mark.typed]
         typed = [mark.option for mark in marks if mark.typed]
         if len(set(chosen)) < len(chosen):
@@ -172,11 +177,15 @@ class Spread:
         undeclared = not self._expected.labels and not is_missing_marker(cell, undeclared=True)
         return undeclared or self._expected.label(cell) is not None
 
-    def _mark(self, part: Part, cell: Any, alone: bool) -> _Mark:
+    def _is_text(self, part: Part, cell: Any) -> bool:
+        """Whether a cell shows that ticks are written as their options."""
         text = cell_text(cell)
-        # "No" under the option "No" is a tick, unless the other columns say yes or no too.
+        return text.casefold() == part.option.casefold() and read_tick(text) is None
+
+    def _mark(self, part: Part, cell: Any, spelt: bool) -> _Mark:
+        text = cell_text(cell)
         meant = part.label is not None or not self._expected.labels
-        if alone and meant and text.casefold() == part.option.casefold():
+        if spelt and meant and text.casefold() == part.option.casefold():
             return _Mark(part.label or part.option)
         if (mark := self._marks.get((part.position, text))) is None:
             mark = self._read(part, text)
@@ -239,13 +248,15 @@ class Spread:
 class WithJoined:
     """A column that lists each row's ticks, beside a column for each option, as Kobo has.
 
-    The first is read, unless it is empty or has codes where the others' names have the options.
+    The first is read, unless it is empty, has codes where the others' names have the options, or
+    may have joined options with spaces that also have spaces in them.
     """
 
-    def __init__(self, position: int, options: Spread, labels: Sequence[str]) -> None:
+    def __init__(self, position: int, options: Spread, telling: Sequence[str]) -> None:
+        """A list that has one of the `telling` labels is to be read in place of the options."""
         self.positions = [position, *options.positions]
         self.used, self.note = [position], ""
-        self._options, self._labels = options, [fold(label) for label in labels]
+        self._options, self._labels = options, [fold(label) for label in telling]
         self._spread: bool | None = None
 
     def join(self, columns: Sequence[Column], several: bool) -> Column:

@@ -1,7 +1,7 @@
 """Finding, by their names, the columns that one question may be spread over."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -17,12 +17,17 @@ _MARKED = re.compile(r" ?\[(.+)\]| ?/ ?(.+)|___(.+)| ?\(choice=(.+)\)")
 # The same, where unrelated columns are named so too: `job` is not `job_code` and `job_title`.
 _PLAIN = re.compile(r" ?(?:[-:.]|_+) ?(.+)| ?\((.+)\)")
 # An option within a longer description, such as a second header row or an SPSS variable label.
-_WITHIN = re.compile(r"\[(.+?)\].*|.*\[(.+)\]|.*\(choice=(.+)\)|.* - (.+)|.*[/?:] ?(.+)")
+_WITHIN = re.compile(
+    r"\[(.+?)\].*|.*\[(.+)\]|.*\(choice=(.+)\)|.* - Selected Choice (?:- )?(.+)|.* - (.+)"
+    r"|.*[/?:] ?(.+)"
+)
+# LimeSurvey puts a remark beside each option, and Qualtrics the order in which it was shown.
+_ASIDE = re.compile(r".*comment|DO_\d+")
 _OTHER = re.compile(
     r"(others?|autres?|otr[oa]s?|outr[oa]s?|altro|anders?|andere[s]?|sonstiges?|その他|其他)(\W.*)?"
     r"|.*please (specify|describe|explain).*|.*(_text|other_?specify)"
 )
-_TICKS = {"x", "✓", "✔", "☑", "☒", "○", "●", "on"}
+_TICKS = {"x": True, "☒": True, "●": True, "-99": False}  # Qualtrics: seen, and left unticked.
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Part:
 
 def read_tick(text: str) -> bool | None:
     """Whether a cell in an option's column says that it is ticked, if it says either."""
-    return True if fold(text) in _TICKS else yes_or_no(text)
+    return _TICKS.get(fold(text), yes_or_no(text))
 
 
 def is_unnamed(name: str) -> bool:
@@ -60,10 +65,10 @@ def under_one_header(
     if is_unnamed(names[first]):
         return [Part(first)]
     later = takewhile(lambda position: continues(names, position), range(first + 1, len(names)))
-    run = [_part(position, [details[position]], expected) for position in (first, *later)]
+    run = _parts({position: [details[position]] for position in (first, *later)}, expected)
     # A header may stand over the middle of its options. Then those before it are no other's.
     start = next((p for p in range(first - 1, 0, -1) if not is_unnamed(names[p])), 0)
-    before = [_part(position, [details[position]], expected) for position in range(start, first)]
+    before = _parts({position: [details[position]] for position in range(start, first)}, expected)
     if not run[0].label or (before and before[0].label and not is_unnamed(names[start])):
         return run
     return [*takewhile(lambda part: part.label, reversed(before))][::-1] + run
@@ -79,13 +84,13 @@ def named_for_options(
 
     def matching(pattern: re.Pattern[str]) -> list[Part]:
         options = {p: _group(pattern, ending) for p, ending in endings.items()}
-        parts = [
-            _part(p, [_as_written(option, names[p]), details[p]], expected)
-            for p, option in options.items()
-            if option
-        ]
-        # LimeSurvey puts a remark beside each option.
-        return [part for part in parts if part.label or not part.option.endswith("comment")]
+        written = {p: _as_written(option, names[p]) for p, option in options.items() if option}
+        texts = {
+            p: [re.sub(r"^_(?=\d+$)", "-", option), details[p]]  # REDCap's way to write -1.
+            for p, option in written.items()
+            if expected.label(option) or not _ASIDE.fullmatch(option)
+        }
+        return _parts(texts, expected)
 
     if len(marked := matching(_MARKED)) > 1:
         return marked
@@ -101,12 +106,19 @@ def is_option_of(stem: str, name: str) -> bool:
     return name.startswith(stem) and bool(_MARKED.fullmatch(ending) or _PLAIN.fullmatch(ending))
 
 
-def _part(position: int, texts: Sequence[str], expected: Expected) -> Part:
+def _parts(texts: Mapping[int, Sequence[str]], expected: Expected) -> list[Part]:
+    """From what is said of each column. Beside "Train", "Tram/Train" is another option."""
+    whole = {expected.label(text) for said in texts.values() for text in said}
+    return [_part(position, said, expected, whole) for position, said in texts.items()]
+
+
+def _part(position: int, texts: Sequence[str], expected: Expected, taken: Set[str | None]) -> Part:
     for text in filter(str.strip, texts):
         # "Other (please specify)" is the label "Other", and "light_rail" is "Light rail".
         shorter = _group(_WITHIN, text), text.partition("(")[0]
         for option in (text, *shorter, text.replace("_", " ")):
-            if option and (label := expected.label(option)) is not None:
+            label = expected.label(option) if option else None
+            if label is not None and (option == text or label not in taken):
                 return Part(position, option.strip(), label)
     return Part(position, texts[0].strip())
 
