@@ -230,3 +230,9 @@ def test_odd_values_raise_the_package_s_own_error(mechanism):
     for call in calls:
         with pytest.raises(dn.DeniableError):
             call()
+
+
+@pytest.mark.parametrize("typed", ["100", "no no"])
+def test_a_device_takes_typed_text_that_only_resembles_flags(typed):
+    domain = dn.TickAll(["Bus", "Bike", "Train"], epsilon=1, other="Other").encoder.domain
+    assert domain.code(domain.interpret(typed)) == domain.code(["Other"])

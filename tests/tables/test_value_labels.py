@@ -51,6 +51,8 @@ def coded(request, tmp_path, monkeypatch):
         ({0: "None", 10: "Worst"}, SCALE + MISSING, [0, 10]),
         ({1: "Low", 2: "Low", 9: "High"}, SCALE, [1, 2, 9]),
         ({0: "None", 9: "Don't know", 99: "Refused"}, SCALE + MISSING, [0, None, None]),
+        ({0: "Declined a lot", 1: "Unknown to me", 5: "Not sure"}, SCALE + MISSING, [0, 1, 5]),
+        ({7: "Declined to answer", 8: "Not sure", 9: "Missing"}, SCALE + MISSING, [None] * 3),
         ({1: "None", 2: "5", 3: "10 - Worst"}, SCALE + MISSING, [0, 5, 10]),
     ],
 )

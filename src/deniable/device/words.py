@@ -25,11 +25,15 @@ YES_NO = {word: word == pair[0] for pair in PAIRS for word in pair}
 # How the label of a code such as 99 starts.
 NO_ANSWER = re.compile(
     r"(i )?(do not|don'?t|can'?t|cannot) (know|say|remember|choose)|(i )?(prefer|rather) not"
-    r"|refus|declined|dk\b|n/a\b|missing|skip|unknown|inapplicable|does not apply"
+    # "Declined a lot" and "Unknown to me" are points of a scale.
+    r"|(refus\w*|declined|missing|skip(ped)?|unknown)( (to )?(answer|say|respond|data|value))?"
+    r"(?! ?\w)|dk\b|n/a\b|inapplicable|does not apply"
     r"|no (answer|response|opinion)|not (applicable|answered|asked|stated|sure)"
     r"|weiss nicht|keine angabe|verweigert|ne sai[st] pas|sans réponse|no sabe|no contesta|ns/nc"
     r"|não sabe|non s[ao]\b|weet niet|無回答|わからない|分からない|不知道"
 )
+# These are also what the middle of a scale is called.
+UNDECIDED = {"not sure", "no opinion", "don't know", "do not know"}
 
 # Words at a point of a rating scale, as against a unit or "or more".
 RATING = re.compile(

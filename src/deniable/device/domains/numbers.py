@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from .. import cells
 from ..errors import AnswerError, InvalidValueError
+from ..words import UNDECIDED
 
 _LARGEST = 1e100  # So that squares and sums stay finite.
 _LONGEST_LABEL = 200
@@ -107,7 +108,8 @@ class Range:
 
     def with_words(self, number: Any, words: str) -> Any:
         """What a number with a label stands for. 99 beside "Refused" is no amount."""
-        if cells.says_no_answer(words) or self._is_label(words):
+        is_middle = cells.fold(words) in UNDECIDED and number == (self.low + self.high) / 2
+        if (cells.says_no_answer(words) and not is_middle) or self._is_label(words):
             return None
         is_number = isinstance(number, numbers.Real | Decimal)
         return LABELLED_OUTSIDE if is_number and not self.low <= number <= self.high else number

@@ -37,7 +37,7 @@ class Ticks:
 
     def code(self, answer: Any) -> int:
         answer = _rereadable(answer)
-        if self.flags(answer) is not None:
+        if self._holds_flags(answer):
             answer = _NOT_OPTIONS
         elif isinstance(answer, str):
             parts = self._in_text(answer)
@@ -47,10 +47,15 @@ class Ticks:
     def interpret(self, cell: Any, decimal: str | None = None) -> Any:
         """The options that a cell names."""
         cell = _rereadable(cell)
-        listed = _NOT_OPTIONS if self.flags(cell) is not None else self.listed(cell)
+        listed = _NOT_OPTIONS if self._holds_flags(cell) else self.listed(cell)
         if isinstance(cell, str) and isinstance(listed, tuple):
             return self.at_spaces(listed)
         return listed
+
+    def _holds_flags(self, answer: Any) -> bool:
+        """Someone may type "100" or "no no" as an unlisted answer, and must still be heard."""
+        is_typed = isinstance(answer, str) and not (answer[:1] == "0" or _SEPARATOR.search(answer))
+        return not is_typed and self.flags(answer) is not None
 
     def listed(self, cell: Any) -> Any:
         """The parts between separators. A blank is `missing`, or else ticks nothing."""
