@@ -281,3 +281,10 @@ def test_bad_models_are_explained(formula, options, message):
     table.loc[7, "typo"] = "unknown"
     with pytest.raises(dn.DeniableError, match=message):
         logit(formula, table, DICE, **options)
+
+
+def test_a_summary_spells_out_what_would_steer_a_terminal():
+    table = {"y\a": [1, 0, 1, 0, 0, 1] * 20, "g": ["a", "b\x1b\u202e"] * 60}
+    text = str(dn.analysis.logit("`y\a` ~ g", table, "direct").summary())
+    assert r"g[T.b\x1b\u202e]" in text
+    assert r"y\x07" in text

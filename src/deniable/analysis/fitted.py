@@ -20,7 +20,7 @@ from deniable.analysis.data import Data
 from deniable.analysis.formulas import Terms
 from deniable.analysis.likelihood import Likelihood, Maximum
 from deniable.analysis.sample import Sample
-from deniable.device.errors import InvalidValueError, listing, one_of, printable_message
+from deniable.device.errors import InvalidValueError, listing, one_of, printable
 from deniable.estimation.intervals import Floats, check_confidence
 from deniable.render import display
 from deniable.render.catalogue import say
@@ -210,8 +210,9 @@ class Fit(LikelihoodModelResults):  # type: ignore[misc]
         ]
         summary = Summary()
         title = title or say("analysis.regression.title")
-        summary.add_table_2cols(self, gleft=left, gright=right, title=title)
-        summary.add_table_params(self, alpha=round(alpha, 12), use_t=self.use_t)
+        names = printable(self.model.endog_names), [*map(printable, self.model.exog_names)]
+        summary.add_table_2cols(self, title, left, right, *names)
+        summary.add_table_params(self, *names, alpha=round(alpha, 12), use_t=self.use_t)
         if self.notes:
             summary.add_extra_txt([paragraph(note) for note in self.notes])
         return summary
@@ -269,7 +270,7 @@ class LogitResults(LikelihoodResultsWrapper):  # type: ignore[misc]
     """What `logit` returns: a `Fit` whose arrays are labelled with the terms."""
 
     def __repr__(self) -> str:
-        return printable_message(str(self.summary()))
+        return str(self.summary())
 
     def _repr_html_(self) -> str:
         summary = self.summary()  # Its `as_html` would take a level's name for markup.
@@ -277,7 +278,7 @@ class LogitResults(LikelihoodResultsWrapper):  # type: ignore[misc]
             if isinstance(cell.data, str):
                 cell.data = html.escape(cell.data, quote=False)
         summary.extra_txt = summary.extra_txt and html.escape(summary.extra_txt, quote=False)
-        return printable_message(summary.as_html())
+        return str(summary.as_html())
 
 
 populate_wrapper(LogitResults, Fit)
