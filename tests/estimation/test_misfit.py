@@ -99,3 +99,15 @@ def test_each_chance_is_a_valid_p_value(n, q):
     ):
         levels = np.array([test(count) for count in counts[:150]])
         assert all(chances[:150][levels <= level].sum() <= level * (1 + 1e-9) for level in levels)
+
+
+def test_noise_is_not_given_as_the_cause_of_a_misfit():
+    notes = dn.Tally(dn.RandomizedResponse(), n=999, counts=[0, 999]).estimate().to_dict()["notes"]
+    assert notes == [MISFIT]
+
+
+def test_an_analysis_puts_the_warning_above_its_figures():
+    table = {"said": [False] * 400, "team": ["a", "b"] * 200}
+    with pytest.warns(UserWarning, match="yes"):
+        groups = dn.analysis.prevalence(table, "said", dn.RandomizedResponse(), by="team")
+    assert repr(groups).index("Do not trust") < repr(groups).index("-50.0%")

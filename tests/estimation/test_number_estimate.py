@@ -237,3 +237,12 @@ def test_binomial_bounds_stay_finite_and_wide_enough_at_a_trillion_trials():
     for reach in (rates - low, high - rates):
         assert (reach > 1.95 * errors).all()
         assert (reach < 1.4e-6).all()
+
+
+def test_a_mean_from_too_few_reports_says_why_it_is_odd(ages):
+    mechanism = dn.Numeric(18, 90, epsilon=0.1)
+    few = " ".join(estimate_of(mechanism, [18]).to_dict()["notes"])
+    many = " ".join(estimate_of(mechanism, ages).to_dict()["notes"])
+    for words in ("may be all noise", "mean outside"):
+        assert words in few
+        assert words not in many

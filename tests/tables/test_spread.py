@@ -342,3 +342,18 @@ def test_a_spread_in_the_clear_cannot_take_in_a_protected_column(deniable, save,
 def test_a_kept_spread_is_one_column(save):
     with open_table(save(table(HEADERS["brackets"], TICKS[:2])), ["q"]) as rows:
         assert next(iter(rows)).arrow("q").to_pylist() == ["Bus; Bike", "Bike"]
+
+
+def test_ticks_coded_one_and_two_are_refused_also_where_two_is_the_option(save):
+    path = save("id,q_1,q_2\n1,1,2\n2,1,1\n3,1,2\n")
+    assert "recode them as 1 and 0" in refusal(path, labels=["1", "2"])
+
+
+def test_a_row_that_was_seen_and_left_alone_is_blank(save):
+    answers, _ = read(save("id,q [Bus],q [Bike],q [Train]\n1,1,-99,1\n2,-99,-99,-99\n3,0,0,0\n"))
+    assert answers == [("Bus", "Train"), "", ()]
+
+
+def test_an_option_without_a_column_is_named(save):
+    assert "no column for 'Train'" in read(save("id,q [Bus],q [Bike]\n1,1,0\n2,0,1\n"))[1]
+    assert "no column for" not in read(save(table(HEADERS["brackets"], TICKS)))[1]

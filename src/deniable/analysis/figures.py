@@ -8,6 +8,7 @@ from deniable.analysis.sample import Sample
 from deniable.device.errors import UnknownKeyError, listing
 from deniable.render import display
 from deniable.render.catalogue import say
+from deniable.render.display import warnings_first
 from deniable.render.frames import of_one_type
 from deniable.render.labels import escaped, label_text
 from deniable.render.tables import Displayed, Table
@@ -101,7 +102,7 @@ class Figures(Labelled[Figure]):
         ]
         header = [*self._headings, *headings(self.confidence)]
         title = say("analysis.title", title=self._title, n=self.n)
-        return [Table(title, header, rows, self.notes, left=range(len(self._headings)))]
+        return [warnings_first(Table(title, header, rows, self.notes, range(len(self._headings))))]
 
 
 def headings(confidence: float) -> list[str]:

@@ -23,6 +23,7 @@ from deniable.estimation.evidence import Computed
 from deniable.estimation.intervals import check_confidence
 from deniable.render import display
 from deniable.render.catalogue import say
+from deniable.render.display import warnings_first
 from deniable.render.frames import of_one_type
 from deniable.render.labels import escaped, shown_labels
 from deniable.render.tables import Table
@@ -104,7 +105,7 @@ class Groups(Labelled[Estimate]):
         header = [*names, "n", *figures.headings(self._first.confidence)]
         notes = [*self.notes, *[display.SIMULATED] * self._first.simulated]
         heading = f"{subject}: {display.summary(basis)}"
-        return [Table(heading, header, rows, notes, left=range(len(names)))]
+        return [warnings_first(Table(heading, header, rows, notes, left=range(len(names))))]
 
 
 @overload

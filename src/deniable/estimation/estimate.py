@@ -16,6 +16,7 @@ from deniable.estimation.consistent import consistent_shares
 from deniable.estimation.evidence import Evidence, SupportCounts
 from deniable.estimation.intervals import Bounds, Floats
 from deniable.render.catalogue import say
+from deniable.render.display import warnings_of
 
 CONSISTENT_METHODS = ("auto", "projection", "em", "bayes")
 
@@ -169,7 +170,8 @@ class Estimate(BaseEstimate):
                 notes.append(say("results.luckiest"))
         if rows and self._basis.noisy and self._all_noise():
             notes.append(say("results.all_noise"))
-        if np.any(np.abs(self.shares - 0.5).round(5) > 0.5):
+        is_outside = np.any(np.abs(self.shares - 0.5).round(5) > 0.5)
+        if is_outside and not warnings_of({"notes": self._basis.notes}):  # Then noise is no excuse.
             notes.append(say("results.out_of_range"))
         if self._adjusted is not None:
             figures["consistent"] = self._adjusted[0]

@@ -26,6 +26,7 @@ from deniable.estimation.mean_bounds import most_ratio
 from deniable.estimation.misfit import chance_outside, is_misfit
 from deniable.estimation.smoothing import SmoothFit
 from deniable.render.catalogue import say
+from deniable.render.display import warnings_of
 
 _MOST_BINS = 256
 _SHOWN_QUANTILES = (0.25, 0.5, 0.75)
@@ -161,6 +162,10 @@ class NumberEstimate(BaseEstimate):
             },
             "estimates": histogram._figures(None)["estimates"],
         }
+        if (self.low, self.high) == (self._channel.low, self._channel.high):
+            notes.append(say("results.all_noise"))
+        if abs(self._scaled_mean) > 1 and not warnings_of({"notes": notes}):
+            notes.append(say("results.mean_out_of_range"))
         if (row := self.missing) is not None:
             figures["missing"] = row._estimate._figures(None)["estimates"][0]
             shares = {key: f"{getattr(row, key):z.1%}" for key in ("share", "low", "high")}

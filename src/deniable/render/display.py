@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from deniable.render.catalogue import look_up, say
@@ -45,6 +46,13 @@ def warnings_of(entry: Json) -> list[str]:
 def remarks_of(entry: Json) -> list[str]:
     """The other notes."""
     return [note for note in entry.get("notes", ()) if not note.startswith(_WARNINGS)]
+
+
+def warnings_first(table: Table) -> Table:
+    """With the warnings among its notes moved above the figures."""
+    notes = {"notes": table.notes}
+    warnings = [say("results.warning", warning=warning) for warning in warnings_of(notes)]
+    return replace(table, notes=remarks_of(notes), warnings=warnings)
 
 
 def labels_of(entry: Json) -> list[str]:
@@ -125,11 +133,7 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
         else bar(row["count"], largest)
         for row in rows
     ]
-    return Table(
-        f"{name}: {summary(entry)}",
-        list(columns),
-        list(zip(*columns.values(), strict=True)),
-        [*number_lines(entry, document), *remarks_of(entry)],
-        left=(0, len(columns) - 1),
-        warnings=[say("results.warning", warning=warning) for warning in warnings_of(entry)],
-    )
+    cells = list(zip(*columns.values(), strict=True))
+    notes = [*number_lines(entry, document), *entry.get("notes", ())]
+    title = f"{name}: {summary(entry)}"
+    return warnings_first(Table(title, list(columns), cells, notes, left=(0, len(columns) - 1)))

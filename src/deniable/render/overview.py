@@ -1,7 +1,9 @@
 """Many groups or rounds at a glance: a line for each, with the question's leading figures."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
@@ -56,7 +58,28 @@ class Overview:
     columns: Sequence[Column]
     sizes: list[int] = field(default_factory=list)
     warnings: dict[str, str] = field(default_factory=dict)  # By label.
-    noisy: int = 0  # How many groups may show only noise.
+    noisy: set[str] = field(default_factory=set)  # The groups that may show only noise.
+
+    @cached_property
+    def places(self) -> Sequence[int]:
+        """Along a trend. Days are set apart by the calendar, so that a gap shows as one."""
+        try:
+            days = [date.fromisoformat(label).toordinal() for label in self.labels]
+        except ValueError:
+            return range(len(self.labels))
+        offsets = [day - min(days) for day in days]
+        step = math.gcd(*offsets) or 1  # Rounds may be a week apart.
+        return [offset // step for offset in offsets]
+
+    def runs(self, column: Column) -> list[list[tuple[int, float]]]:
+        """The points of a trend's line, which skips rounds that are missing or all noise."""
+        runs: list[list[tuple[int, float]]] = []
+        for label, place, figure in zip(self.labels, self.places, column.figures, strict=True):
+            if figure and label not in self.noisy:
+                if not runs or runs[-1][-1][0] != place - 1:
+                    runs.append([])
+                runs[-1].append((place, figure.value))
+        return runs
 
 
 def overview(total: Json, groups: Mapping[str, Json]) -> Overview:
@@ -70,7 +93,8 @@ def overview(total: Json, groups: Mapping[str, Json]) -> Overview:
         for column, figure in zip(columns, _figures(entry, categories), strict=True):
             column.figures.append(figure)
         found.sizes.append(entry["n"])
-        found.noisy += say("results.all_noise") in entry.get("notes", ())
+        if say("results.all_noise") in entry.get("notes", ()):
+            found.noisy.add(label)
         if warnings := warnings_of(entry):
             found.warnings[label] = warnings[0]
     return found

@@ -20,12 +20,17 @@ class Expected:
     wording: str = ""
     labels: Sequence[str] = ()  # Its declared categories, as text.
     takes: str = "category"  # Or "yes-no", "multi", "number" or "text": its domain's kind.
+    catch_alls: Sequence[str] = ()  # Those of the labels that are `missing` and `other`.
 
     @classmethod
     def of(cls, question: Question) -> "Expected":
         categories = getattr(question.mechanism.decoder, "categories", None)
-        labels = [] if categories is None else [*map(str, categories.labels[:MOST_LABELS])]
-        return cls(question.column, question.text, labels, question.spec.domain.kind)
+        kind = question.spec.domain.kind
+        if categories is None:
+            return cls(question.column, question.text, takes=kind)
+        labels = [*map(str, categories.labels[:MOST_LABELS])]
+        catch_alls = [str(x) for x in (categories.missing, categories.other) if x is not None]
+        return cls(question.column, question.text, labels, kind, catch_alls)
 
     def label(self, cell: object) -> str | None:
         """The declared label that a cell or a header spells, if any."""

@@ -8,7 +8,7 @@ from deniable.device.errors import UnknownKeyError, listing
 from deniable.render.catalogue import say
 from deniable.survey.expected import Expected
 from deniable.survey.spread import joiner_for, parts
-from deniable.survey.spread.joining import Joiner
+from deniable.survey.spread.joining import Joiner, Spread
 from deniable.tables import limits
 from deniable.tables.options import Request
 
@@ -83,6 +83,9 @@ class Header:
                 columns = listing(self.names[p] if by_name else p + 1 for p in joiner.used)
                 n = len(joiner.positions)
                 yield say(f"reading.columns.{key}", n=n, column=repr(name), columns=columns)
+            if isinstance(joiner, Spread) and joiner.lacking:
+                labels = listing(joiner.lacking)
+                yield say("reading.columns.lacking", column=repr(name), labels=labels)
 
     def _locate(self, name: str) -> int:
         expected, top = self._expected(name), self.rows[0]

@@ -10,6 +10,7 @@ const REMARKS = [
   "results.omitted",
   "results.luckiest",
   "results.out_of_range",
+  "results.mean_out_of_range",
   "results.consistent",
   "results.over_all_rounds",
   "results.some_text_found",

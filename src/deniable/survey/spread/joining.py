@@ -13,7 +13,7 @@ from deniable.bulk.columns import Column
 from deniable.device.cells import cell_text, fold, is_blank, is_missing_marker
 from deniable.device.errors import InvalidValueError
 from deniable.survey.expected import Expected
-from deniable.survey.spread.parts import Part, read_tick
+from deniable.survey.spread.parts import UNANSWERED, Part, read_tick
 
 
 class RowError(InvalidValueError):
@@ -116,6 +116,14 @@ class Spread:
             return _by_row(columns, lambda cells: cells[is_blank(cells[0])])
         return _by_row(columns, lambda cells: self._answer(cells, several))
 
+    @property
+    def lacking(self) -> list[str]:
+        """The declared options that have no column, if the headers say what every column is."""
+        if not self._named or not all(part.label or part.is_other for part in self._parts):
+            return []
+        present = {*(part.label for part in self._parts), *self._expected.catch_alls}
+        return [label for label in self._expected.labels if label not in present]
+
     def _shown_by(self, columns: Sequence[Column]) -> bool | None:
         """Whether these cells are a spread. `None` if later rows must tell."""
         held = list(map(_held, columns))
@@ -149,7 +157,7 @@ class Spread:
         given = [
             (part, cell)
             for part, cell in zip(self._parts, cells, strict=True)
-            if not is_blank(cell) and (not _is_absent(cell) or self._spells_option(part, cell))
+            if not is_blank(cell) and (not _is_unanswered(cell) or self._spells_option(part, cell))
         ]
         # "No" under the option "No" is a tick, unless the other columns say yes or no too.
         spelt = len(given) == 1 or any(self._is_text(part, cell) for part, cell in given)
@@ -174,7 +182,8 @@ class Spread:
         """Whether a cell such as "None" is the option itself."""
         if part.label is not None or (part.option and not self._expected.labels):
             return fold(cell_text(cell)) == fold(part.option)
-        undeclared = not self._expected.labels and not is_missing_marker(cell, undeclared=True)
+        is_word = not is_missing_marker(cell, undeclared=True) and cell_text(cell) != UNANSWERED
+        undeclared = not self._expected.labels and is_word
         return undeclared or self._expected.label(cell) is not None
 
     def _is_text(self, part: Part, cell: Any) -> bool:
@@ -186,6 +195,8 @@ class Spread:
         text = cell_text(cell)
         meant = part.label is not None or not self._expected.labels
         if spelt and meant and text.casefold() == part.option.casefold():
+            if text.isdigit():
+                self._check_steady(part, text)
             return _Mark(part.label or part.option)
         if (mark := self._marks.get((part.position, text))) is None:
             mark = self._read(part, text)
@@ -240,8 +251,8 @@ class Spread:
     def _grid(self, problem: str) -> RowError:
         return RowError(
             f"The question {self._expected.column!r} is spread over {len(self._parts)} columns and "
-            f"{problem}. If they are the rows of a grid, make each column a question of its own."
-            f"{self._way_out}"
+            f"{problem}. If they are the rows of a grid, make each column a question of its own. "
+            f"If ticks are coded 1 and 2, recode them as 1 and 0.{self._way_out}"
         )
 
 
@@ -282,6 +293,10 @@ def _stand_in(columns: Sequence[Column]) -> bool:
 
 def _is_absent(cell: Any) -> bool:
     return is_blank(cell) or is_missing_marker(cell)
+
+
+def _is_unanswered(cell: Any) -> bool:
+    return _is_absent(cell) or cell_text(cell) == UNANSWERED
 
 
 def _held(column: Column) -> set[str]:

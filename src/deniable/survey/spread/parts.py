@@ -27,7 +27,8 @@ _OTHER = re.compile(
     r"(others?|autres?|otr[oa]s?|outr[oa]s?|altro|anders?|andere[s]?|sonstiges?|その他|其他)(\W.*)?"
     r"|.*please (specify|describe|explain).*|.*(_text|other_?specify)"
 )
-_TICKS = {"x": True, "☒": True, "●": True, "-99": False}  # Qualtrics: seen, and left unticked.
+UNANSWERED = "-99"  # Qualtrics: seen, and left alone.
+_TICKS = {"x": True, "☒": True, "●": True, UNANSWERED: False}
 
 
 @dataclass(frozen=True)
