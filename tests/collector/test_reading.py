@@ -3,13 +3,15 @@
 import asyncio
 import tempfile
 import threading
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 from collector.postgres import either_database
 from collector.running import TOKEN
-from collector.samples import REPEATED, toml
+from collector.samples import REPEATED, as_submissions, contents, toml
 
+import deniable as dn
 from deniable.collector import app, export, pacing, sharing, tallies
 from deniable.collector.pacing import Pacer
 from deniable.collector.sharing import Kept, Shared
@@ -145,6 +147,22 @@ def test_work_stops_when_its_askers_hang_up(start, monkeypatch, tmp_path, route)
     asyncio.run(abandon())
     assert (len(steps), sent) == (1, [])
     assert not list(tmp_path.glob("deniable-export-*"))
+
+
+@either_database
+def test_a_resting_export_holds_no_snapshot_and_misses_nothing(start, monkeypatch, tmp_path):
+    monkeypatch.setattr(export, "_PILE_BYTES", 8000)  # Pages of six rows.
+    collector = start(toml())
+    collector.send(before := collector.new(40))
+    steps, during = export._write(collector.database, collector.stored, None, tmp_path / "a"), []
+    for _ in steps:
+        during += collector.new(1)
+        collector.send(during[-1:])
+        assert collector.database.forget_order()
+    written = Counter(map(str, contents(as_submissions(dn.read_reports(tmp_path / "a")))))
+    least, most = (Counter(map(str, contents(sent))) for sent in (before, before + during))
+    assert len(during) > 6
+    assert least <= written <= most
 
 
 def test_kept_answers_are_bounded_and_the_least_used_go_first(monkeypatch):

@@ -7,7 +7,7 @@ from collector.samples import REPEATED, refusal, toml
 from sqlalchemy import func, select
 
 import deniable as dn
-from deniable.collector import rounds, schema, tallies
+from deniable.collector import export, rounds, schema, tallies
 from deniable.collector.database import list_rounds, read_submissions, read_tallies
 from deniable.collector.upkeep import upkeep
 
@@ -134,6 +134,18 @@ def test_retain_days_drops_old_submissions_and_keeps_their_tallies(start, clock,
     # The ids are gone, so a longer window must not let a retry count again.
     lenient = start(toml('rounds = "daily"\nlate_days = 99', REPEATED))
     assert refusal(lenient.send(old)) == (410, "round_closed")
+
+
+def test_a_round_that_is_dropped_during_its_export_is_not_given_in_part(start, clock, monkeypatch):
+    monkeypatch.setattr(export, "_PILE_BYTES", 80)
+    collector = start(repeated("daily", "retain_days = 2"))
+    clock("2030-01-01T08:00:00")
+    collector.send(collector.new(10))
+    steps = export.export_file(collector.database, collector.stored, None)
+    next(steps)
+    assert rounds.drop_expired(collector.database, collector.stored, time.time() + 9 * rounds.DAY)
+    with pytest.raises(dn.DeniableError, match="round 2030-01-01 were dropped"):
+        list(steps)
 
 
 def test_the_kind_of_rounds_may_change_only_while_there_is_no_data(start):

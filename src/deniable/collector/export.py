@@ -2,10 +2,11 @@
 
 import tempfile
 import time
-from collections.abc import Generator, Iterator, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ _PILE_BYTES = 32 << 20  # With what it takes to shuffle them.
 _MOST_PILES = 200  # Each is an open file.
 _SHUFFLE_OVERHEAD = 32
 _ROUND = np.dtype("<i4")
+_Reading = Callable[[], AbstractContextManager[Connection]]
 
 
 def export_file(
@@ -66,34 +68,47 @@ def _write(
     least = stored.settings.min_respondents
     with database.reading() as connection:
         sizes = kept_rounds(connection, stored, round_name)
-        sizes = {round: size for round, size in sizes.items() if size >= least}
-        if not sizes:
-            needed = counted(max(least, 1), "submission")
-            raise Refusal("withheld", f"An export needs at least {needed}.")
-        with (
-            ReportWriter(path, stored.survey, sources=sources(stored, sizes)) as writer,
-            closing(_shuffling(connection, stored, sizes)) as blocks,
-        ):
-            for rows in blocks:
-                if rows is not None:
-                    writer.write(as_submissions(stored, rows, sizes))
-                yield
+    sizes = {round: size for round, size in sizes.items() if size >= least}
+    if not sizes:
+        needed = counted(max(least, 1), "submission")
+        raise Refusal("withheld", f"An export needs at least {needed}.")
+
+    @contextmanager
+    def reading() -> Iterator[Connection]:
+        # One snapshot, held through every rest, would make the journal grow with all that arrives.
+        with database.reading() as connection:
+            _require_kept(connection, stored, sizes)
+            yield connection
+
+    with (
+        ReportWriter(path, stored.survey, sources=sources(stored, sizes)) as writer,
+        closing(_shuffling(reading, stored, sizes)) as blocks,
+    ):
+        for rows in blocks:
+            if rows is not None:
+                writer.write(as_submissions(stored, rows, sizes))
+            yield
 
 
 def kept_rounds(connection: Connection, stored: StoredSurvey, name: str | None) -> dict[int, int]:
     """The number of submissions in the named round, or in each round that still has any."""
     stored.is_closed(connection)
-    dropped = rounds.listed(connection, stored)
     sizes = tallies.respondents(connection, stored)
     if name is None:
+        dropped = rounds.listed(connection, stored)
         return {round: size for round, size in sizes.items() if not dropped[round]}
     round = rounds.named(connection, stored, name, time.time())
-    if dropped.get(round):
+    _require_kept(connection, stored, [round])
+    return {round: sizes[round]} if sizes[round] else {}
+
+
+def _require_kept(connection: Connection, stored: StoredSurvey, wanted: Iterable[int]) -> None:
+    for round in filter(rounds.listed(connection, stored).get, wanted):
+        name = rounds.name_of(stored, round)
         raise Refusal(
             "round_closed",
             f"The submissions of round {name} were dropped after retain_days. Its results remain.",
         )
-    return {round: sizes[round]} if sizes[round] else {}
 
 
 def sources(stored: StoredSurvey, sizes: Mapping[int, int]) -> frozenset[str]:
@@ -104,11 +119,12 @@ def shuffled(
     connection: Connection, stored: StoredSurvey, sizes: Mapping[int, int]
 ) -> Iterator[Rows]:
     """Blocks of rows, each a record and then its round, in a uniformly random order."""
-    return (rows for rows in _shuffling(connection, stored, sizes) if rows is not None)
+    blocks = _shuffling(lambda: nullcontext(connection), stored, sizes)
+    return (rows for rows in blocks if rows is not None)
 
 
 def _shuffling(
-    connection: Connection, stored: StoredSurvey, sizes: Mapping[int, int]
+    reading: _Reading, stored: StoredSurvey, sizes: Mapping[int, int]
 ) -> Generator[Rows | None, None, None]:
     """Deal each row to a random pile on disk, then yield each pile, shuffled in memory.
 
@@ -117,15 +133,10 @@ def _shuffling(
     width = stored.layout.width + _ROUND.itemsize
     at_once = max(1, _PILE_BYTES // (width + _SHUFFLE_OVERHEAD))
     count = min(sum(sizes.values()) // at_once + 1, _MOST_PILES)
-    columns = schema.submissions.c
-    query = select(columns.record, columns.round).where(
-        columns.survey == stored.number, columns.round.in_(sizes)
-    )
     source = RandomSource()
     with ExitStack() as stack:
         piles = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
-        streamed = query.execution_options(yield_per=max(1, at_once // 32))
-        for part in stack.enter_context(connection.execute(streamed)).partitions():
+        for part in _pages(reading, stored, sizes, max(1, at_once // 32)):
             records = stored.layout.rows(b"".join([row[0] for row in part]))
             numbers = np.array([row[1] for row in part], _ROUND)
             rows = np.hstack([records, numbers.view(np.uint8).reshape(len(part), -1)])
@@ -137,6 +148,22 @@ def _shuffling(
             pile.seek(0)
             rows = np.frombuffer(pile.read(), np.uint8).reshape(-1, width)
             yield rows[_permutation(source, len(rows))]
+
+
+def _pages(
+    reading: _Reading, stored: StoredSurvey, wanted: Iterable[int], size: int
+) -> Iterator[Sequence[Any]]:
+    """Each submission's record and round, once, in the order of their ids."""
+    columns, last = schema.submissions.c, b""
+    query = select(columns.record, columns.round, columns.id).order_by(columns.id).limit(size)
+    query = query.where(columns.survey == stored.number, columns.round.in_(wanted))
+    while True:
+        with reading() as connection:
+            page = connection.execute(query.where(columns.id > last)).all()
+        if not page:
+            return
+        yield page
+        last = page[-1].id
 
 
 def as_submissions(stored: StoredSurvey, rows: Rows, sizes: Mapping[int, int]) -> SurveyReports:

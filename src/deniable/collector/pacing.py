@@ -28,9 +28,7 @@ class Pacer:
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "read")
-        self._turn = (
-            asyncio.Lock()
-        )  # First come, first served, so long work delays short by a step.
+        self._turn = asyncio.Lock()  # First come, first served: long work delays short by a step.
         self._uploads = 0
         self._busy = self._counted_to = 0.0
         # Of the last step: when it began, `_busy_seconds` then, and the time it took from others.
@@ -69,7 +67,7 @@ class Pacer:
                     return end[0]
         finally:
             with suppress(RuntimeError):  # The worker has stopped.
-                self._thread.submit(steps.close)  # It may hold a transaction and files.
+                self._thread.submit(steps.close)  # It may hold files.
 
     def close(self) -> None:
         self._thread.shutdown()

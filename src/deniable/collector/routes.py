@@ -156,7 +156,7 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
 
     routes = APIRouter(prefix=_SURVEY, tags=["curator"], dependencies=[Depends(authorize)])
     shared, kept = Shared(pacer), Kept()
-    exporting = asyncio.Lock()  # An export holds a snapshot, open files and temporary space.
+    exporting = asyncio.Lock()  # An export holds open files and temporary space.
 
     @routes.get("/results")
     async def get_results(
