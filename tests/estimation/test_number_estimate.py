@@ -171,6 +171,16 @@ def test_the_means_bounds_move_one_way_and_never_close(interval):
     assert np.diff(bounds).min() > 0.5
 
 
+@pytest.mark.parametrize("missing", [None, "No answer"])
+def test_the_mean_has_bounds_at_a_trillion_reports_wherever_it_lies(missing):
+    mechanism, n = dn.Numeric(0, 100, epsilon=0.1, missing=missing), 10**12
+    for law in mechanism.kernel.channel.laws[4:-4:4]:
+        counts = np.random.default_rng(0).multinomial(n, law)
+        estimate = dn.Tally(mechanism, n=n, counts=counts).estimate()
+        width = (estimate.high - estimate.low) / estimate.standard_error
+        assert width == pytest.approx(2 * 1.96, rel=0.01)
+
+
 def test_bounds_narrow_with_more_reports_up_to_a_trillion():
     mechanism = dn.Numeric(0, 1, epsilon=2, target="distribution")
     law = mechanism.kernel.channel.laws_at(np.linspace(-0.5, 0.5, 2001)).mean(axis=0)

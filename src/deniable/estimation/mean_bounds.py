@@ -74,7 +74,7 @@ def _dirichlet_test(values: Floats, counts: Floats) -> float:
         tilt = 1 / (1 + math.exp(-log_odds))
         return float(shapes @ (values / (1 - tilt * values)) - 1 / tilt)
 
-    tilt = 1 / (1 + math.exp(-optimize.brentq(slope, -80, 36.5, xtol=1e-3)))
+    tilt = 1 / (1 + math.exp(-optimize.brentq(slope, -80, 36.5, xtol=1e-9)))
     tilted = values / (1 - tilt * values)
     heights = _FREQUENCIES / math.sqrt(shapes @ tilted**2 + tilt**-2)
     turns = np.outer(heights, tilted)
