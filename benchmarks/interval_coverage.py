@@ -103,7 +103,7 @@ def bins_with_skips(n, epsilon, shape):
 
 
 def text(n, epsilon, shape):
-    """Runs are slow, so each gives two figures: the part covered of candidates, and of `top`."""
+    """Tallies are slow, so each counts as 20 runs: a candidate and a row of `top` in each."""
     mechanism = dn.Strings(epsilon=epsilon, max_length=4)
     words = np.array([f"{word:x}" for word in random.permutation(1 << 16)[:2000]], object)
     shares = 1 / np.arange(1, 2001) if shape == "smooth" else np.eye(1, 2000)[0]
@@ -113,17 +113,17 @@ def text(n, epsilon, shape):
         answers = random.choice(words, n, p=list(truth.values()))
         seed = int(random.integers(1 << 62))
         tally = mechanism.aggregate(mechanism.randomize(answers, insecure_seed=seed))
-        yield [
-            np.mean([covers(row, truth.get(row.category, 0)) for row in estimate] or [np.nan])
-            for estimate in (tally.estimate(candidates=candidates), tally.top())
-        ]
+        hits = np.full((20, 2), np.nan)
+        for column, estimate in enumerate((tally.estimate(candidates=candidates), tally.top())):
+            hits[: len(estimate), column] = [covers(x, truth.get(x.category, 0)) for x in estimate]
+        yield from hits
 
 
-def least_coverage(runs, most):
+def least_coverage(runs, step, most):
     """Of the intervals that at least 20 runs showed. NaN stands for one that was not shown."""
     hits = []
     while True:
-        hits += itertools.islice(runs, min(100, most))
+        hits += itertools.islice(runs, step)
         shown = (~np.isnan(np.array(hits, float))).sum(axis=0)
         covered = np.nansum(hits, axis=0)[shown >= 20]
         shown = shown[shown >= 20]
@@ -132,14 +132,14 @@ def least_coverage(runs, most):
 
 
 MOST_RUNS = {yes_no: 20_000, category: 20_000, tick_all: 20_000, mean: 6000, mean_with_skips: 6000}
-MOST_RUNS |= {bins: 1000, bins_with_skips: 1000, text: 1000}
+MOST_RUNS |= {bins: 1000, bins_with_skips: 1000, text: 10_000}
 
 if __name__ == "__main__":
     for kind, most in MOST_RUNS.items():
         if sys.argv[1:] and kind.__name__ not in sys.argv[1:]:
             continue
         cases = {
-            case: least_coverage(kind(*case), 40 if kind is text and case[0] > 10**5 else most)
+            case: least_coverage(kind(*case), 600 if kind is text else 100, most)
             for case in itertools.product(SIZES, EPSILONS, SHARES)
         }
         worst = min(cases, key=cases.get)

@@ -84,6 +84,21 @@ def test_polling_health_seldom_writes(start, monkeypatch):
     assert sum("CREATE" in statement for statement in statements) <= 1
 
 
+def test_postgresql_reads_a_page_without_sorting_a_table_that_it_takes_for_small(postgres):
+    with open_database(postgres.new_database()) as database:
+        with database.writing() as connection:
+            connection.exec_driver_sql(
+                "INSERT INTO submissions SELECT 1, decode(md5(n::text), 'hex'), 0, 'ab' "
+                "FROM generate_series(1, 50000) n"
+            )
+        with database.reading() as connection:
+            plan = connection.exec_driver_sql(
+                "EXPLAIN SELECT record FROM submissions WHERE survey = 1 AND round IN (0) "
+                "AND id > '' ORDER BY id LIMIT 1000"
+            )
+            assert "Sort" not in str(plan.all())
+
+
 def test_health_follows_whether_postgresql_can_write(postgres, monkeypatch):
     monkeypatch.setattr(base, "_TRIAL_SECONDS", 0)
     with open_database(postgres.new_database()) as database:

@@ -21,7 +21,11 @@ _STARTING_LOCK = int.from_bytes(b"deniable")
 _PATIENCE = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "15"}
 _NOT_PERMITTED = "42501"
 _BEGIN = f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
-_BEGIN_READING = f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BEGIN}"
+_BEGIN_READING = (
+    f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BEGIN}; "
+    # With stale statistics, the planner would sort the whole table for each page of an export.
+    "SET LOCAL enable_sort = off; SET LOCAL jit = off"
+)
 _BEGIN_WRITING = (
     f"{_BEGIN}; SELECT set_config('synchronous_commit', 'on', true) "
     "WHERE current_setting('synchronous_commit') = 'off'"
