@@ -14,6 +14,7 @@ from collector.samples import toml
 from sqlalchemy import event, make_url
 
 import deniable as dn
+from deniable.collector import schema
 from deniable.collector.database import read_submissions, read_tallies
 from deniable.collector.engines import base, open_database, sqlite
 from deniable.collector.errors import StorageError
@@ -87,6 +88,7 @@ def test_polling_health_seldom_writes(start, monkeypatch):
 def test_postgresql_reads_a_page_without_sorting_a_table_that_it_takes_for_small(postgres):
     with open_database(postgres.new_database()) as database:
         with database.writing() as connection:
+            schema.submissions.create(connection)
             connection.exec_driver_sql(
                 "INSERT INTO submissions SELECT 1, decode(md5(n::text), 'hex'), 0, 'ab' "
                 "FROM generate_series(1, 50000) n"
