@@ -1,6 +1,6 @@
 """What readers and bad bodies cost a collector, over loopback HTTP with one worker.
 
-    python benchmarks/collector_load.py polling [--seconds 3] [--turns 3]
+    python benchmarks/collector_load.py polling [--seconds 20] [--turns 1]
     python benchmarks/collector_load.py bodies
 
 The load comes from this process, so it needs a second idle core. Each ratio is given by the clock,
@@ -234,8 +234,8 @@ async def measure_bodies(survey, address, worker):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("what", choices=["polling", "bodies"])
-    parser.add_argument("--seconds", type=float, default=3, help="Of intake, in each turn.")
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=20, help="Of intake, in each turn.")
+    parser.add_argument("--turns", type=int, default=1)
     parser.add_argument("--connections", type=int, default=CONNECTIONS)
     given = parser.parse_args()
     if given.what == "polling":

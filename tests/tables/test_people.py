@@ -114,6 +114,7 @@ def test_people_with_numbers_are_no_table_of_counts(save, rows):
     assert read(save(rows)).notes == []
 
 
-def test_counts_under_another_name_get_a_warning(save):
-    rows = "job,Staff\n" + "".join(f"{job},{ord(job) * 7 % 40}\n" for job in "abcde")
+@pytest.mark.parametrize("jobs", ["ab", "abcde"])
+def test_counts_under_another_name_get_a_warning(save, jobs):
+    rows = "job,Staff\n" + "".join(f"{job},{ord(job) * 7 % 40}\n" for job in jobs)
     assert "If column 'Staff' says how many" in read(save(rows)).noted

@@ -357,3 +357,14 @@ def test_a_row_that_was_seen_and_left_alone_is_blank(save):
 def test_an_option_without_a_column_is_named(save):
     assert "no column for 'Train'" in read(save("id,q [Bus],q [Bike]\n1,1,0\n2,0,1\n"))[1]
     assert "no column for" not in read(save(table(HEADERS["brackets"], TICKS)))[1]
+
+
+@pytest.mark.parametrize("header", ["id,q,q.1,q.2,car", "id,q,X,X.1,car", "id,q,X.4,X.5,car"])
+def test_headers_that_pandas_or_r_made_unique_are_one_question(save, header):
+    assert read(save(table(header, TICKS)))[0] == TICKS
+    assert read(save(table(header, CHOICES)), "category")[0] == [one for (one,) in CHOICES]
+
+
+def test_numbered_follow_ups_are_other_questions(save):
+    path = save("id,q,q.1,q.2\n1,Bus,Bike,Bus\n2,Train,Bus,Bus\n")
+    assert read(path, "category")[0] == ["Bus", "Train"]

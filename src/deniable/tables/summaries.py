@@ -31,6 +31,7 @@ _PERHAPS_COUNT = re.compile(
     r"|anzahl|aantal|nombre|人数|人數"
 )
 _SHARE = re.compile(r".*(%|\b(percent(age)?|pct|prop(ortion)?|share|cum\w*|prozent\w*|割合)\b).*")
+_MEASURE = re.compile(r"age|year|hours|income|salary|score|height")
 _BASES = {"Answered", "Skipped"}  # SurveyMonkey ends each question's summary with these.
 _PERSON = re.compile(r"(.*[ _])?(id|uuid|name|e-?mail|timestamp)|respondent|person|participant")
 
@@ -53,7 +54,8 @@ def refuse_summary(
     if len(rows) < 2:
         return
     shares = [p for p in others if _SHARE.fullmatch(heads[p]) or columns[p][0].endswith("%")]
-    counts = [p for p in others if p not in shares and _could_be_counts(columns[p])]
+    figures = (p for p in others if p not in shares and not _MEASURE.fullmatch(heads[p]))
+    counts = [p for p in figures if _could_be_counts(columns[p])]
     # Every person may well have a number or a text of their own, but not a category.
     categorical = all(each.takes not in ("number", "text") for each in request.expected)
     listed = categorical and all(len(set(columns[p])) == len(rows) for p in read)
@@ -72,7 +74,8 @@ def refuse_summary(
         summed = listed and _ends_in_total(columns[position], columns[min(read)])
         if summed or ((named or proportional) and (listed or _is_cross_table(keys))):
             raise _summary(names[position])
-    if listed and counts and len(rows) >= _FEWEST_ROWS_TO_WARN:
+    only_figures = len(counts) + len(shares) == len(others)
+    if listed and counts and (only_figures or len(rows) >= _FEWEST_ROWS_TO_WARN):
         request.note(say("reading.perhaps_counts", column=repr(names[counts[0]])))
 
 

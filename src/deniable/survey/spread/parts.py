@@ -10,7 +10,7 @@ from deniable.survey.expected import Expected
 
 # What pandas, R, Polars and Power Query call a column whose header is blank.
 _UNNAMED = re.compile(
-    r"|unnamed: \d+|\.\.\.\d+|_duplicated_\d+|__unnamed__\d+|column\d+", re.IGNORECASE
+    r"|unnamed: \d+|\.\.\.\d+|(?-i:X)\.\d+|_duplicated_\d+|__unnamed__\d+|column\d+", re.IGNORECASE
 )
 # What follows the question's name, where only survey tools write it so.
 _MARKED = re.compile(r" ?\[(.+)\]| ?/ ?(.+)|___(.+)| ?\(choice=(.+)\)")
@@ -56,7 +56,15 @@ def is_unnamed(name: str) -> bool:
 
 def continues(names: Sequence[str], position: int) -> bool:
     """Whether a column's header is blank or repeats the one before, as under a merged cell."""
-    return position > 0 and (is_unnamed(names[position]) or names[position] == names[position - 1])
+    name = names[position]
+    if not position or is_unnamed(name) or name == names[position - 1]:
+        return position > 0
+    # R calls its first blank header X, and pandas numbers a repeated one: q, q.1, q.2.
+    if [*names[position : position + 2]] == ["X", "X.1"]:
+        return True
+    stem, _, number = name.rpartition(".")
+    start = position - int(number) if number.isdecimal() and len(number) < 6 else -1
+    return 0 <= start < position and [*names[start : start + 3]] == [stem, f"{stem}.1", f"{stem}.2"]
 
 
 def under_one_header(
