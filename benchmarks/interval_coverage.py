@@ -2,7 +2,7 @@
 
 Every type is tried over a grid of n and epsilon, on heaped and on smooth answers. A case is run
 until its worst interval is clearly above the target, or for as many runs as its type can afford.
-Tallies are drawn straight from their law where that is simple. It takes about half an hour.
+Tallies are drawn straight from their law where that is simple. It takes over an hour.
 """
 
 import itertools
