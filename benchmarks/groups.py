@@ -10,12 +10,11 @@ import argparse
 import io
 import multiprocessing
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr
-from functools import partial
 from pathlib import Path
 
 FEW, MANY = 100, 1000
@@ -69,7 +68,10 @@ def measure(folder, groups, flags):
 
 
 def compare(folder, flags):
-    (start, _), (few, _), (many, peak) = (measure(folder, n, flags) for n in (1, FEW, MANY))
+    # The short runs differ by little more than start-up's jitter, so each is a median.
+    short = [[measure(folder, n, flags)[0] for n in (1, FEW)] for _ in range(5)]
+    start, few = map(statistics.median, zip(*short, strict=True))
+    many, peak = measure(folder, MANY, flags)
     # Under half a second, start-up's own jitter is all that there is to measure.
     growth = (many - start) / max(few - start, 0.5)
     met = peak < MOST_MEGABYTES and growth <= MOST_GROWTH * MANY / FEW
@@ -94,11 +96,9 @@ def main():
             )
             writer.start()
             writer.join()
-            outputs = [[*flags.split(), *cluster] for flags in OUTPUTS.values()]
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                lines = pool.map(partial(compare, folder), outputs)
-                for output, line in zip(OUTPUTS, lines, strict=True):
-                    print(f"{kind:10}{output:16}{line}", flush=True)
+            for output, flags in OUTPUTS.items():
+                line = compare(folder, [*flags.split(), *cluster])
+                print(f"{kind:10}{output:16}{line}", flush=True)
 
 
 if __name__ == "__main__":
