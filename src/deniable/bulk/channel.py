@@ -36,9 +36,13 @@ class Channel:
 
     def laws_at(self, scaled: Floats) -> Floats:
         """The chance of each output, for each of these answers."""
+        return self.between_knots(self.laws, scaled)
+
+    def between_knots(self, rows: Floats, scaled: Floats) -> Floats:
+        """From a row for each knot, a row for each of these answers."""
         left = self.knots[1:-1].searchsorted(scaled, "right")
         along = ((scaled - self.knots[left]) / np.diff(self.knots)[left])[:, None]
-        return (1 - along) * self.laws[left] + along * self.laws[left + 1]
+        return (1 - along) * rows[left] + along * rows[left + 1]
 
     def with_absent(self, laws: Floats) -> Floats:
         """These laws, followed by that of a missing answer if there is one."""

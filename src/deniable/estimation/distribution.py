@@ -54,9 +54,9 @@ class Limits:
     """
 
     def __init__(self, channel: Channel, counts: Floats, alpha: float, anytime: bool) -> None:
-        self._knots = channel.knots
+        self._channel = channel
         members, chances = output_sets(channel)
-        telling = np.ptp(chances[:, : len(self._knots)], axis=1) > 1e-12
+        telling = np.ptp(chances[:, : len(channel.knots)], axis=1) > 1e-12
         members, chances = members[telling], chances[telling]
         n, alpha = counts.sum(), alpha / (len(members) + 1)
 
@@ -81,9 +81,10 @@ class Limits:
         return 1 - outside, max(inside, 0)
 
     def quantile(self, level: float) -> tuple[float, float]:
+        knots = self._channel.knots
         return (
-            self._reach(level, self._knots, self._heights),
-            -self._reach(1 - level, -self._knots[::-1], self._heights[::-1]),
+            self._reach(level, knots, self._heights),
+            -self._reach(1 - level, -knots[::-1], self._heights[::-1]),
         )
 
     def _reach(self, share: float, knots: Floats, heights: Floats) -> float:
@@ -97,16 +98,11 @@ class Limits:
 
     def _most(self, *ranges: tuple[float, float]) -> float:
         """The greatest share within these ranges, ends included. A backward range is empty."""
-        knots, lowest = self._knots, np.inf
+        knots, lowest = self._channel.knots, np.inf
         for start, stop in ranges:
             if (start := max(start, -1)) <= (stop := min(stop, 1)):
                 # Heights are linear between knots, so the least is at one of those or at an end.
                 within = self._heights[knots.searchsorted(start) : knots.searchsorted(stop)]
-                ends = np.minimum(self._height_at(start), self._height_at(stop))
+                ends = self._channel.between_knots(self._heights, np.array([start, stop])).min(0)
                 lowest = np.minimum(lowest, np.minimum(ends, within.min(axis=0, initial=1)))
         return 1 / max(1.0, float(np.max(lowest / self._ceilings)))
-
-    def _height_at(self, place: float) -> Floats:
-        left = self._knots[1:-1].searchsorted(place, "right")
-        along = (place - self._knots[left]) / (self._knots[left + 1] - self._knots[left])
-        return (1 - along) * self._heights[left] + along * self._heights[left + 1]
