@@ -10,7 +10,7 @@ PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist l
 OLDEST := .venv-python3.11/bin/python
 NEWEST := .venv-python3.15/bin/python
 
-.PHONY: demo check test test-lowest test-newest lint bench
+.PHONY: demo check test test-lowest test-newest lint bench browser-tools
 
 demo: $(VENV)/.base
 	@$(BIN)/deniable demo
@@ -36,6 +36,9 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.base .venv-peers/.ready
 	$(BIN)/python benchmarks/peers.py --peers $(PEERS)
 
+# For the tests of the pages: an accessibility checker, and Firefox's WebDriver.
+browser-tools: .venv-axe/node_modules/axe-core .venv-gecko/bin/geckodriver
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Deniable needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
@@ -51,6 +54,12 @@ $(VENV)/.dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
 
 .venv-python%/bin/python:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.venv-python$*" --override-channels --channel conda-forge python=$*
+
+.venv-axe/node_modules/axe-core:
+	npm install --silent --no-save --no-package-lock --ignore-scripts --prefix .venv-axe axe-core@4.14.1
+
+.venv-gecko/bin/geckodriver:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.venv-gecko" --override-channels --channel conda-forge geckodriver
 
 .venv-peers/.ready: benchmarks/peer-requirements.txt
 	$(PYTHON) -m venv .venv-peers

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ FLAGS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP survey.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+AXE = Path(__file__).parents[2] / ".venv-axe/node_modules/axe-core/axe.min.js"
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +55,32 @@ def tab(chromium, usual_profile):
         page.close()
     usual_profile.set_offline(False)
     assert errors == []
+
+
+@pytest.fixture(scope="module")
+def site(chromium, request, tmp_path_factory):
+    """A collector that serves the module's `SURVEYS`."""
+    from browser.visiting import serving
+
+    folders = map(tmp_path_factory.mktemp, ("collector", "public"))
+    with serving(request.module.SURVEYS, *folders) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def barriers():
+    """Gives the serious and critical faults that axe-core finds on a page as it stands."""
+    if not AXE.exists():
+        pytest.skip("axe-core is not installed; `make browser-tools` fetches it")
+    source = AXE.read_text("utf-8")
+
+    def find(page):
+        page.evaluate(f"() => {{ {source} }}")
+        found = page.evaluate("axe.run({ resultTypes: ['violations'], preload: false })")
+        return [
+            (fault["id"], [node["html"] for node in fault["nodes"]])
+            for fault in found["violations"]
+            if fault["impact"] in ("serious", "critical")
+        ]
+
+    return find
