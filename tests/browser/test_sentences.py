@@ -14,7 +14,7 @@ from deniable.collector import pages
 from deniable.render.catalogue import languages, sentences
 from deniable.render.epsilon import epsilon_meaning, epsilon_text, ratio_text
 
-PAGE_TOPICS = ("collector", "respondent", "curator")
+PAGE_TOPICS = ("collector", "respondent", "form", "curator")
 
 
 def flattened(table, prefix):
@@ -45,6 +45,7 @@ def named():
     """The sentences, and tables of sentences, that the pages' files name."""
     files = (resources.files("deniable.collector") / "static").iterdir()
     code = "".join(file.read_text("utf-8") for file in files)
+    code = re.sub(r'html\(\s*"form\.', "", code)  # An element and its class.
     return set(re.findall(rf'"((?:{"|".join(sentences())})\.[\w.]+)"', code))
 
 
@@ -73,7 +74,7 @@ def test_a_translation_has_all_that_the_pages_say_with_the_same_figures(named, l
     said = {key for key in english if any(is_under(key, name) for name in named)}
     assert said <= translated.keys() <= english.keys()
     for key, sentence in translated.items():
-        optional = {"wide"} if key == "respondent.up_to" else set()
+        optional = {"wide"} if key == "form.up_to" else set()
         assert figures(sentence) - optional == figures(english[key]), key
 
 

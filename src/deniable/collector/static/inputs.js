@@ -59,12 +59,12 @@ export function choices(labels, { other, missing }, draft, id, { several, layout
     const shown = found.slice(0, MOST_MATCHES);
     const always = [...chosen(), other, missing].filter((label) => label != null);
     fill(list, [...new Set([...shown, ...always])].map(option));
-    const listed = shown.length < found.length ? "respondent.some_matches" : "respondent.all_matches";
+    const listed = shown.length < found.length ? "form.some_matches" : "form.all_matches";
     const counts = { shown: number(shown.length), count: number(found.length) };
-    count.textContent = say(found.length ? listed : "respondent.no_matches", counts);
+    count.textContent = say(found.length ? listed : "form.no_matches", counts);
   }
   narrow("");
-  const hint = say("respondent.search", { count: number(labels.length) });
+  const hint = say("form.search", { count: number(labels.length) });
   return [
     html("input", {
       type: "search",

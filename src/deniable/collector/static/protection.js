@@ -1,17 +1,10 @@
 // The coins in plain words. Every number comes from the description that the sampler uses.
 
 import { epsilonText, ratioSentence, sureSentence, surest, WEAK_EPSILON } from "./epsilon.js";
-import { number, say, sayCount } from "./language.js";
+import { say, sayCount } from "./language.js";
 import { html, icon, notice } from "./page.js";
-import { typeOf } from "./question-types.js";
 
 const STEPS = { lock: "respondent.step_answer", coins: "respondent.step_flip", send: "respondent.step_send" };
-
-/** Never rounded to a certainty that it is not. */
-function chance(rate) {
-  const digits = rate > 0.999 ? 2 + Math.ceil(-Math.log10(1 - rate)) : 3;
-  return number(rate, { style: "percent", maximumSignificantDigits: Math.min(digits, 15) });
-}
 
 /** The card above the questions. */
 export function promiseCard({ survey, questions }) {
@@ -66,27 +59,5 @@ export function costCard({ survey }, { lifetimeEpsilon: spent, lifetimeBudget: b
     shared
       ? notice(say("respondent.forgets"))
       : [remembers, say("respondent.keeps")].map((text) => html("p.muted.small", text)),
-  );
-}
-
-/** What the coins do with one question's answer. */
-export function howItWorks({ mechanism }, open) {
-  const [sentence, ...cases] = typeOf(mechanism).odds(mechanism.description);
-  return html(
-    "details.how",
-    { open },
-    html("summary", say("respondent.how")),
-    html(
-      "div.stack",
-      html("p.muted", sentence),
-      html(
-        "div.odds",
-        cases.map(([name, rate]) => [
-          html("span", name),
-          html("div.meter", html("div", { style: { width: `${100 * rate}%` } })),
-          html("b", chance(rate)),
-        ]),
-      ),
-    ),
   );
 }

@@ -22,23 +22,23 @@ const asGiven = (draft) => draft.answer;
 const sendsOne = ({ mechanism, size }) =>
   mechanism === "randomized-response" || mechanism === "unprotected" || (mechanism === "subset" && size === 1);
 
-const skippedAs = ({ missing }) => missing != null && say("respondent.skipped_as", { label: labelText(missing) });
-const optional = ({ missing }) => missing != null && say("respondent.optional");
+const skippedAs = ({ missing }) => missing != null && say("form.skipped_as", { label: labelText(missing) });
+const optional = ({ missing }) => missing != null && say("form.optional");
 
 /** Between two categories, p and q are the chances of sending `yes`. */
 function categoryOdds(description, usualYes) {
   const [p, q] = [description.p, description.q].map(rate);
   const cases = [
-    [say("respondent.if_yours"), p],
-    [say("respondent.if_not_yours"), q],
+    [say("form.if_yours"), p],
+    [say("form.if_not_yours"), q],
   ];
-  if (!sendsOne(description)) return [say("respondent.how_set"), ...cases];
-  if (categoryCount(description) > 2) return [say("respondent.how_one"), ...cases];
+  if (!sendsOne(description)) return [say("form.how_set"), ...cases];
+  if (categoryCount(description) > 2) return [say("form.how_one"), ...cases];
   const labels = labelsOf(description);
   const yes = description.yes ?? usualYes ?? labels[0];
   const no = labels.find((label) => label !== yes);
-  const given = (label) => say("respondent.if_answer", { label: labelText(label) });
-  return [say("respondent.how_yes_no", { yes: labelText(yes) }), [given(yes), p], [given(no), q]];
+  const given = (label) => say("form.if_answer", { label: labelText(label) });
+  return [say("form.how_yes_no", { yes: labelText(yes) }), [given(yes), p], [given(no), q]];
 }
 
 const category = {
@@ -49,7 +49,7 @@ const category = {
     }
     return [
       typed({ type: "number", min: 0, max: categories - 1 }, draft, id, Number),
-      say("respondent.whole_between", { low: 0, high: number(categories - 1) }),
+      say("form.whole_between", { low: 0, high: number(categories - 1) }),
       skippedAs(description),
     ];
   },
@@ -59,10 +59,10 @@ const category = {
     if (sendsOne(description)) return { texts: decode(report).map(labelText) };
     const k = categoryCount(description);
     const labels = k <= MOST_DECODED && decode(report);
-    const note = say("respondent.a_set");
+    const note = say("form.a_set");
     if (!labels || labels.length > MOST_LISTED)
-      return { note, texts: [say("respondent.large_set", { count: number(k) })] };
-    return { note, texts: labels.length ? labels.map(labelText) : [say("respondent.empty_set")] };
+      return { note, texts: [say("form.large_set", { count: number(k) })] };
+    return { note, texts: labels.length ? labels.map(labelText) : [say("form.empty_set")] };
   },
 };
 
@@ -78,19 +78,19 @@ const yesNo = {
 const ticks = {
   control: (description, draft, id) => [
     choices(labelsOf(description), description, draft, id, { several: true }),
-    say("respondent.tick_all"),
+    say("form.tick_all"),
     skippedAs(description),
   ],
   // Ticking nothing is an answer, unless the question counts skips.
   answer: (draft, { missing }) => (draft.answer?.length ? draft.answer : missing == null ? [] : undefined),
   odds: (description) => [
-    say("respondent.how_ticks", { asked: description.asked, count: number(categoryCount(description)) }),
-    [say("respondent.if_ticked"), rate(description.p)],
-    [say("respondent.if_not_yours"), rate(description.q)],
+    say("form.how_ticks", { asked: description.asked, count: number(categoryCount(description)) }),
+    [say("form.if_ticked"), rate(description.p)],
+    [say("form.if_not_yours"), rate(description.q)],
   ],
   sent: ({ decode }, report) => ({
     texts: decode(report).map(([label, ticked]) =>
-      say(ticked ? "respondent.ticked" : "respondent.not_ticked", { label: labelText(label) }),
+      say(ticked ? "form.ticked" : "form.not_ticked", { label: labelText(label) }),
     ),
   }),
 };
@@ -100,20 +100,20 @@ const amount = {
     const { low, high, clip, missing_apart: apart } = description;
     return [
       typed({ type: "number", step: "any", min: low, max: high }, draft, id, Number),
-      say("respondent.between", { low: figure(Number(low)), high: figure(Number(high)) }),
-      clip && say("respondent.clipped"),
+      say("form.between", { low: figure(Number(low)), high: figure(Number(high)) }),
+      clip && say("form.clipped"),
       apart ? optional(description) : skippedAs(description),
     ];
   },
   answer: asGiven,
   odds: ({ p, window, scores, missing_apart: apart }) => [
-    say("respondent.how_number"),
-    [say("respondent.if_near"), rate(p) / window],
-    [say("respondent.if_not_yours"), (1 - rate(p)) / (scores.length - (apart ? 0 : window))],
+    say("form.how_number"),
+    [say("form.if_near"), rate(p) / window],
+    [say("form.if_not_yours"), (1 - rate(p)) / (scores.length - (apart ? 0 : window))],
   ],
   sent({ description, decode }, report) {
     const count = description.scores.length + Boolean(description.missing_apart);
-    return { texts: [say("respondent.point", { place: decode(report)[0] + 1, count })] };
+    return { texts: [say("form.point", { place: decode(report)[0] + 1, count })] };
   },
 };
 
@@ -122,19 +122,19 @@ const text = {
     const { max_length: bytes, truncate, alphabet } = description;
     return [
       typed({ type: "text", dir: "auto" }, draft, id, String),
-      say("respondent.up_to", { bytes, wide: Math.floor(bytes / 3) }),
-      truncate && say("respondent.truncated"),
+      say("form.up_to", { bytes, wide: Math.floor(bytes / 3) }),
+      truncate && say("form.truncated"),
       optional(description),
-      alphabet?.length <= 120 && say("respondent.alphabet", { characters: alphabet.replace(" ", "␣") }),
+      alphabet?.length <= 120 && say("form.alphabet", { characters: alphabet.replace(" ", "␣") }),
     ];
   },
   answer: asGiven,
   odds: ({ p, size, prime }) => [
-    say("respondent.how_text"),
-    [say("respondent.if_matches"), rate(p)],
-    [say("respondent.if_not_yours"), (size - rate(p)) / (prime - 1)],
+    say("form.how_text"),
+    [say("form.if_matches"), rate(p)],
+    [say("form.if_not_yours"), (size - rate(p)) / (prime - 1)],
   ],
-  sent: ({ decode }, report) => ({ texts: [say("respondent.code", { code: decode(report).join("-") })] }),
+  sent: ({ decode }, report) => ({ texts: [say("form.code", { code: decode(report).join("-") })] }),
 };
 
 const TYPES = { "yes-no": yesNo, category, multi: ticks, number: amount, text };

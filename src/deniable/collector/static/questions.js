@@ -2,7 +2,7 @@
 
 import { say } from "./language.js";
 import { html, notice } from "./page.js";
-import { howItWorks } from "./protection.js";
+import { howItWorks } from "./odds.js";
 import { typeOf } from "./question-types.js";
 
 export const answerIn = (draft, mechanism) => typeOf(mechanism).answer(draft, mechanism.description);
@@ -24,7 +24,7 @@ export function questionCard(question, draft, id, explained) {
         "div.hints",
         { id: `${id}-hint` },
         hints.some(Boolean) && html("p.muted.small", hints.filter(Boolean).join(" ")),
-        !question.protect && notice(say("respondent.exposed")),
+        !question.protect && notice(say("form.exposed")),
       ),
       input,
       problem,
@@ -42,7 +42,7 @@ export function questionCard(question, draft, id, explained) {
     return markProblem(
       card,
       problem,
-      draft.faulty && (answer === undefined ? say("respondent.required") : say("respondent.unfit")),
+      draft.faulty && (answer === undefined ? say("form.required") : say("form.unfit")),
     );
   }
   recheck();
@@ -60,7 +60,7 @@ export function markProblem(card, line, text) {
 /** One question's part of "What was sent". */
 export function sentReport(question, report) {
   const { texts, note } = typeOf(question.mechanism).sent(question.mechanism, report);
-  const remark = question.protect ? note : say("respondent.as_answered");
+  const remark = question.protect ? note : say("form.as_answered");
   return html(
     "div.sent-report",
     html("h3", { dir: "auto" }, question.text || question.id),

@@ -1,0 +1,32 @@
+// What the coins do with one question's answer. Every number comes from the description that the sampler uses.
+
+import { number, say } from "./language.js";
+import { html } from "./page.js";
+import { typeOf } from "./question-types.js";
+
+/** Never rounded to a certainty that it is not. */
+function chance(rate) {
+  const digits = rate > 0.999 ? 2 + Math.ceil(-Math.log10(1 - rate)) : 3;
+  return number(rate, { style: "percent", maximumSignificantDigits: Math.min(digits, 15) });
+}
+
+export function howItWorks({ mechanism }, open) {
+  const [sentence, ...cases] = typeOf(mechanism).odds(mechanism.description);
+  return html(
+    "details.how",
+    { open },
+    html("summary", say("form.how")),
+    html(
+      "div.stack",
+      html("p.muted", sentence),
+      html(
+        "div.odds",
+        cases.map(([name, rate]) => [
+          html("span", name),
+          html("div.meter", html("div", { style: { width: `${100 * rate}%` } })),
+          html("b", chance(rate)),
+        ]),
+      ),
+    ),
+  );
+}
