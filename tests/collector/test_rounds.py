@@ -88,6 +88,54 @@ def test_manual_rounds_with_an_invitation_that_works_once_in_each(start, clock):
     assert refusal(collector.post("rounds")) == (410, "survey_closed")
 
 
+@either_database
+def test_a_request_that_names_the_round_it_ends_cannot_skip_one(start):
+    collector = start(repeated("manual"))
+    assert collector.post("rounds?ends=1").json() == {"round": "2"}
+    assert refusal(collector.post("rounds?ends=1")) == (409, "wrong_round")
+    for name in ("3", "02", ""):
+        assert refusal(collector.post(f"rounds?ends={name}")) == (404, "unknown_round")
+    assert sizes(collector) == [("1", 0), ("2", 0)]
+
+
+@either_database
+def test_invitations_are_counted_as_made_and_as_used_in_the_current_round(start):
+    collector = start(repeated("manual", "invitations = true"))
+    codes = collector.invite(3)
+    assert collector.post("invitations", count=2).json()["made"] == 5
+    collector.send([collector.new(1, invitation=code)[0] for code in codes])
+    assert collector.get("progress").json()["invitations"] == {"made": 5, "used": 3}
+    collector.post("rounds")
+    collector.send(collector.new(1, invitation=codes[0], round="2"))
+    assert collector.get("progress").json() == {
+        "closed": False,
+        "round": "2",
+        "respondents": 1,
+        "min_respondents": 2,
+        "rounds": [
+            {"round": "1", "respondents": 3, "left_out": None},
+            {"round": "2", "respondents": 1, "left_out": "small"},
+        ],
+        "invitations": {"made": 5, "used": 1},
+    }
+
+
+def test_the_export_of_all_rounds_names_those_that_it_leaves_out(start, clock, monkeypatch):
+    collector = start(repeated("daily", "retain_days = 3"))
+    for day, count in ((1, 2), (3, 1), (4, 2), (5, 1)):
+        clock(f"2030-01-0{day}T08:00:00")
+        collector.send(collector.new(count, round=f"2030-01-0{day}"))
+    clock("2030-01-06T08:00:00")
+    assert rounds.drop_expired(collector.database, collector.stored, time.time())
+    reasons = [one["left_out"] for one in collector.get("progress").json()["rounds"]]
+    assert reasons == ["dropped", "small", None, "small", None]
+    header = "Deniable-Rounds-Left-Out"
+    assert collector.get("export").headers[header] == "2030-01-01, 2030-01-03, 2030-01-05"
+    assert header not in collector.get("export", round="2030-01-04").raise_for_status().headers
+    monkeypatch.setattr(export, "_MOST_NAMED", 2)
+    assert collector.get("export").headers[header] == "..., 2030-01-03, 2030-01-05"
+
+
 def test_rounds_are_exported_and_read_but_never_added(start, location, tmp_path):
     collector = start(repeated("manual"))
     for count in (3, 1, 2):

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import secrets
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from deniable.collector import schema
 from deniable.collector.catalog import StoredSurvey
@@ -53,3 +53,18 @@ def invite(connection: Connection, stored: StoredSurvey, count: int) -> list[str
     rows = [{"survey": stored.number, "hash": digest} for digest in sorted(map(hashed, codes))]
     connection.execute(insert(schema.invitations), rows)
     return codes
+
+
+def invitations_made(connection: Connection, stored: StoredSurvey) -> int:
+    query = select(func.count()).where(schema.invitations.c.survey == stored.number)
+    return connection.execute(query).scalar_one()
+
+
+def invitations_used(connection: Connection, stored: StoredSurvey, round: int) -> int:
+    """In one round, where each use is one respondent, so it says no more than their number.
+
+    A count for one batch, or of the codes used in any round, would narrow down who has answered.
+    """
+    used = schema.redemptions.c
+    query = select(func.count()).where(used.survey == stored.number, used.round == round)
+    return connection.execute(query).scalar_one()

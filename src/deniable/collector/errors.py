@@ -17,6 +17,7 @@ STATUSES = {
     "unknown_round": 404,
     "method_not_allowed": 405,
     "wrong_fingerprint": 409,
+    "wrong_round": 409,
     "withheld": 409,
     "no_invitations": 409,
     "no_manual_rounds": 409,

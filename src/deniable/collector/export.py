@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,22 +26,34 @@ from deniable.survey.responses import SurveyReports
 _PILE_BYTES = 32 << 20  # With what it takes to shuffle them.
 _MOST_PILES = 200  # Each is an open file.
 _SHUFFLE_OVERHEAD = 32
+_MOST_NAMED = 100  # In a header. nginx fails a response whose headers pass 4 KiB.
 _ROUND = np.dtype("<i4")
 _Reading = Callable[[], AbstractContextManager[Connection]]
 
 
-def export_file(
-    database: Database, stored: StoredSurvey, round_name: str | None
-) -> Steps[tuple[int, Iterator[bytes]]]:
-    """The size and content of a report file: one round, or each that has enough respondents.
+class Export(NamedTuple):
+    headers: dict[str, str]
+    chunks: Iterator[bytes]
+
+
+def export_file(database: Database, stored: StoredSurvey, round_name: str | None) -> Steps[Export]:
+    """A report file to download: one round, or each that has enough respondents.
 
     The file is whole before its first byte is sent, so a failure gets an error and not half of it.
     """
+    least = stored.settings.min_respondents
+    with database.reading() as connection:
+        kept = kept_rounds(connection, stored, round_name)
+        omitted = [] if round_name else sorted(left_out(connection, stored))
+    sizes = {round: size for round, size in kept.items() if size >= least}
+    if not sizes:
+        needed = counted(max(least, 1), "submission")
+        raise Refusal("withheld", f"An export needs at least {needed}.")
     try:
         folder = tempfile.TemporaryDirectory(prefix="deniable-export-")
         path = Path(folder.name, "reports.parquet")
         try:
-            yield from _write(database, stored, round_name, path)
+            yield from _write(database, stored, sizes, path)
         except BaseException:
             folder.cleanup()
             raise
@@ -57,21 +69,31 @@ def export_file(
             while chunk := file.read(1 << 20):
                 yield chunk
 
-    return path.stat().st_size, chunks()
+    name = f"{stored.survey.id}-{round_name}" if round_name else stored.survey.id
+    headers = {
+        "Content-Length": str(path.stat().st_size),
+        "Content-Disposition": f'attachment; filename="{name}.parquet"',
+    }
+    if names := [str(rounds.name_of(stored, round)) for round in omitted]:
+        earlier = ["..."] if len(names) > _MOST_NAMED else []
+        headers["Deniable-Rounds-Left-Out"] = ", ".join(earlier + names[-_MOST_NAMED:])
+    return Export(headers, chunks())
+
+
+def left_out(connection: Connection, stored: StoredSurvey) -> dict[int, str]:
+    """The rounds that have respondents and are not in the export of all rounds, each with why."""
+    dropped = rounds.listed(connection, stored)
+    return {
+        round: "dropped" if dropped[round] else "small"
+        for round, size in tallies.respondents(connection, stored).items()
+        if dropped[round] or size < stored.settings.min_respondents
+    }
 
 
 def _write(
-    database: Database, stored: StoredSurvey, round_name: str | None, path: Path
+    database: Database, stored: StoredSurvey, sizes: Mapping[int, int], path: Path
 ) -> Steps[None]:
     from deniable.reports.writer import ReportWriter
-
-    least = stored.settings.min_respondents
-    with database.reading() as connection:
-        sizes = kept_rounds(connection, stored, round_name)
-    sizes = {round: size for round, size in sizes.items() if size >= least}
-    if not sizes:
-        needed = counted(max(least, 1), "submission")
-        raise Refusal("withheld", f"An export needs at least {needed}.")
 
     @contextmanager
     def reading() -> Iterator[Connection]:

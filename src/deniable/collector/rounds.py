@@ -81,13 +81,15 @@ def ensure(connection: Connection, stored: StoredSurvey, round: int) -> None:
         connection.execute(row.values(ends=_planned_end(stored, round), dropped=False))
 
 
-def open_next(connection: Connection, stored: StoredSurvey, now: float) -> int:
-    """End the current manual round and begin another."""
+def open_next(connection: Connection, stored: StoredSurvey, now: float, ends: str | None) -> int:
+    """End the current manual round and begin another. `ends`, if given, must be its name."""
     if stored.settings.rounds != "manual":
         raise Refusal("no_manual_rounds", 'Only a survey with rounds = "manual" can open a round.')
     if stored.is_closed(connection, lock=True):
         raise Refusal("survey_closed", "This survey is closed, so it has no further rounds.")
     round = current(connection, stored, now)
+    if ends is not None and named(connection, stored, ends, now) != round:
+        raise Refusal("wrong_round", f"Round {ends} has already ended. The current one is {round}.")
     ensure(connection, stored, round)
     ending = update(schema.rounds).filter_by(survey=stored.number, round=round)
     connection.execute(ending.values(ends=int(now)))

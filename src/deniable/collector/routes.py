@@ -3,7 +3,7 @@
 import asyncio
 import codecs
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache, partial
 from typing import Annotated, Any
 
@@ -21,6 +21,7 @@ from deniable.collector.engines import Database
 from deniable.collector.errors import STATUSES, Refusal
 from deniable.collector.limits import MAX_INVITATIONS
 from deniable.collector.pacing import Pacer
+from deniable.collector.progress import progress
 from deniable.collector.service import Service
 from deniable.collector.sharing import Kept, Shared, while_connected
 from deniable.collector.submissions import UPLOAD, parse_batch
@@ -189,29 +190,37 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
         answer = shared.answer(("rounds", survey_id), compute)
         return Response(await while_connected(request, answer), media_type=_JSON)
 
+    @routes.get("/progress")
+    async def get_progress(request: Request, survey_id: str) -> Response:
+        """Counts of respondents and invitations, and the rounds that an export leaves out."""
+        compute = partial(progress, database, _stored(service, survey_id))
+        answer = shared.answer(("progress", survey_id), compute)
+        return Response(await while_connected(request, answer), media_type=_JSON)
+
     @routes.post("/rounds")
-    def open_round(survey_id: str) -> JSONResponse:
-        """End the current manual round and begin the next."""
+    def open_round(survey_id: str, ends: str | None = None) -> JSONResponse:
+        """End the current manual round and begin the next.
+
+        Name the current round in `ends`, and a repeated or out-of-date request cannot skip one.
+        """
         stored = _stored(service, survey_id)
         with database.writing() as connection:
-            round = rounds.open_next(connection, stored, time.time())
+            round = rounds.open_next(connection, stored, time.time(), ends)
         return JSONResponse({"round": rounds.name_of(stored, round)})
 
     @routes.get("/export", response_class=Response)
     async def get_export(request: Request, survey_id: str, round: str | None = None) -> Response:
-        """A shuffled report file: of one round, or of each that has `min_respondents`."""
+        """A shuffled report file: of one round, or of each that has `min_respondents`.
+
+        The header `Deniable-Rounds-Left-Out` names the others.
+        """
         stored = _stored(service, survey_id)
 
-        async def write() -> tuple[int, Iterator[bytes]]:
+        async def write() -> export.Export:
             async with exporting:
                 return await pacer.run(export.export_file(database, stored, round or None))
 
-        size, chunks = await while_connected(request, write())
-        name = f"{survey_id}-{round}" if round else survey_id
-        headers = {
-            "Content-Length": str(size),
-            "Content-Disposition": f'attachment; filename="{name}.parquet"',
-        }
+        headers, chunks = await while_connected(request, write())
         return StreamingResponse(chunks, 200, headers, "application/vnd.apache.parquet")
 
     @routes.post("/close")
@@ -235,7 +244,9 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
         stored = _stored(service, survey_id)
         with database.writing() as connection:
             codes = credentials.invite(connection, stored, count)
+            made = credentials.invitations_made(connection, stored)
         link = service.link(survey_id)
-        return JSONResponse({"links": [f"{link}#invitation={code}" for code in codes]})
+        links = [f"{link}#invitation={code}" for code in codes]
+        return JSONResponse({"links": links, "made": made})
 
     return routes

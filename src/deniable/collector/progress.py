@@ -1,0 +1,43 @@
+"""How far collection has come: counts that cost no estimate, so a page can ask for them often."""
+
+import time
+
+from deniable.collector import credentials, export, rounds, tallies
+from deniable.collector.catalog import StoredSurvey
+from deniable.collector.engines import Database
+from deniable.collector.pacing import Steps
+from deniable.collector.results import as_json
+
+
+def progress(database: Database, stored: StoredSurvey) -> Steps[bytes]:
+    """JSON from one snapshot. Without a restart, results change only when this does."""
+    yield
+    with database.reading() as connection:
+        closed = stored.is_closed(connection)
+        current = rounds.current(connection, stored, time.time())
+        sizes = tallies.respondents(connection, stored)
+        left_out = export.left_out(connection, stored)
+        invitations = None
+        if stored.settings.invitations:
+            invitations = {
+                "made": credentials.invitations_made(connection, stored),
+                "used": credentials.invitations_used(connection, stored, current),
+            }
+    listed = [
+        {
+            "round": rounds.name_of(stored, round),
+            "respondents": sizes[round],
+            "left_out": left_out.get(round),
+        }
+        for round in sorted({*sizes, current})
+    ]
+    return as_json(
+        {
+            "closed": closed,
+            "round": rounds.name_of(stored, current),
+            "respondents": sizes[current],
+            "min_respondents": stored.settings.min_respondents,
+            "rounds": listed if stored.settings.rounds else [],
+            "invitations": invitations,
+        }
+    )
