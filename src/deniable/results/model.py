@@ -1,40 +1,21 @@
 """The results of a survey, of a simulation or of an analysis."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from deniable.device.errors import UnknownKeyError, suggestion
-from deniable.estimation.base import BaseEstimate, Basis, entry_of
+from deniable.device.survey import Collection
+from deniable.estimation.base import Basis
 from deniable.render import formats
 from deniable.render.display import MOST_PRINTED, MOST_ROWS, remarks_of
 from deniable.render.epsilon import epsilon_meaning
 from deniable.render.frames import frame_of
 from deniable.render.tables import Displayed, Table, tables_html
 from deniable.render.writers import columns_of
-from deniable.results.groups import Entries, Group
+from deniable.reports.header import ROUND
+from deniable.results.groups import Entries, Finding
+from deniable.results.merging import Merger
 from deniable.survey.survey import Survey
-
-
-@dataclass(frozen=True)
-class Finding:
-    """All that is known about one question."""
-
-    estimate: BaseEstimate
-    notes: Sequence[str] = ()  # Besides the estimate's own.
-    by: str | None = None
-    groups: Mapping[str, BaseEstimate | Group] = field(default_factory=dict)
-    more: Mapping[str, Any] = field(default_factory=dict)  # Further keys of the JSON entry.
-
-    @property
-    def simulated(self) -> bool:
-        return self.estimate.simulated or any(group.simulated for group in self.groups.values())
-
-    def entry(self, limit: int | None = None) -> dict[str, Any]:
-        entry = entry_of(self.estimate, limit, self.notes)
-        if self.groups:
-            entry |= {"by": self.by, "groups": Entries(self.groups, limit)}
-        return entry | dict(self.more)
 
 
 class Results(Displayed):
@@ -47,6 +28,7 @@ class Results(Displayed):
         round: str | None = None,
     ) -> None:
         self._findings, self._survey, self._round = findings, survey, round
+        self._is_merged = False
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `deniable estimate`."""
@@ -60,7 +42,7 @@ class Results(Displayed):
         frame.attrs["notes"] = [*formats.results_warnings(document), *notes]
         return frame
 
-    def to_html(self) -> str:
+    def to_html(self, language: str | None = None) -> str:
         """A whole web page for lay readers, which needs no script and no network."""
         from deniable.render.page import results_page
 
@@ -121,9 +103,26 @@ def lazy_document(results: Results, limit: int | None = None) -> dict[str, Any]:
         "simulated": any(found.simulated for found in findings.values()),
         "confidence": first.confidence,
         "interval": first.interval,
-        "questions": {name: finding.entry(limit) for name, finding in findings.items()},
+        "questions": dict(entries_of(results, limit)),
     }
-    for name, question in (results._survey.questions if results._survey else {}).items():
-        if name in findings:
-            document["questions"][name]["type"] = question.type
     return document if results._round is None else document | {"round": results._round}
+
+
+def entries_of(results: Results, limit: int | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The document's questions, one at a time."""
+    questions = results._survey.questions if results._survey else {}
+    for name, finding in results._findings.items():
+        entry = finding.entry(limit)
+        yield name, entry | {"type": questions[name].type} if name in questions else entry
+
+
+def passed_on(results: Results, language: str | None = None) -> Results:
+    """What a page or a collector shows: nothing in it is about fewer than `min_respondents`."""
+    if results._is_merged:
+        return results
+    survey, findings, round = results._survey, results._findings, results._round
+    merger = Merger((survey.collection if survey else Collection()).min_respondents, language or "en")
+    is_trend = round is not None and any(found.by == ROUND for found in findings.values())
+    merged = Results(merger.rounds(findings) if is_trend else merger.groups(findings), survey, round)
+    merged._is_merged = True
+    return merged
