@@ -1,13 +1,18 @@
-// The inputs that take an answer: a list of choices, and a field to type in.
+// The inputs that take an answer: a list of choices, a scale, and fields to type in.
 //
-// An answer lives only in `draft.answer`. Nothing here may let the browser keep it or pass it on,
-// hence no autofill, no spelling service and no translation of what a search shows.
+// An answer lives only in its `draft`. Nothing here may let the browser keep it or pass it on,
+// hence no autofill, no spelling service and no translation of what depends on it.
 
-import { labelText, number, say } from "./language.js";
+import { namesIn } from "./labels.js";
+import { number, say } from "./language.js";
+import { meanings, typable, unmistakable } from "./numerals.js";
 import { fill, html } from "./page.js";
+import { finder } from "./search.js";
 
 export const MOST_LISTED = 30;
-const MOST_MATCHES = 8;
+const LISTED_BEFORE_SEARCH = 6;
+// About how many letters fit across a card.
+const ACROSS = { phone: 36, desktop: 72 };
 const PRIVATE = {
   autocomplete: "off",
   autocorrect: "off",
@@ -16,74 +21,106 @@ const PRIVATE = {
   writingsuggestions: "false",
 };
 
-/** Search ignores case, width, accents, and the difference between the two kana. */
-const fold = (text) =>
-  text
-    .normalize("NFKD")
-    .toLowerCase()
-    .replace(/[\u0300-\u036f]/g, "")
-    .replace(/[ァ-ヶ]/g, (kana) => String.fromCharCode(kana.charCodeAt(0) - 0x60));
+const chosenIn = (draft) => [draft.answer ?? []].flat();
 
-/** A list that is too long to read gets a search box. */
-export function choices(labels, { other, missing }, draft, id, { several, layout } = {}) {
-  const chosen = () => [draft.answer ?? []].flat();
-  function option(label) {
-    function onchange({ target }) {
-      const others = chosen().filter((ticked) => ticked !== label);
-      draft.answer = several ? (target.checked ? [...others, label] : others) : label;
-    }
-    const input = html("input", {
-      type: several ? "checkbox" : "radio",
-      name: id,
-      checked: chosen().includes(label),
-      autocomplete: "off",
-      onchange,
-    });
-    return html("label.option", input, html("bdi", labelText(label)));
+/** Radio buttons, or with `several` tick boxes, among which `missing` stands alone. */
+export function choices(question, categories, draft, id, { several, layout } = {}) {
+  const { other, missing } = question.mechanism.description;
+  const nameOf = namesIn(question);
+  const categoryOf = new WeakMap();
+  function onchange({ target }) {
+    const category = categoryOf.get(target);
+    if (!several) return void (draft.answer = category);
+    const rest = chosenIn(draft).filter((one) => one !== category && one !== missing && category !== missing);
+    draft.answer = target.checked ? [...rest, category] : rest;
+    for (const box of target.closest(".options").querySelectorAll("input"))
+      box.checked = draft.answer.includes(categoryOf.get(box));
   }
-  if (labels.length <= MOST_LISTED) {
-    const long = labels.some((label) => labelText(label).length > 28);
-    return html(layout ?? (long ? "div.options.long" : "div.options"), labels.map(option));
+  function option(category) {
+    const [type, checked] = [several ? "checkbox" : "radio", chosenIn(draft).includes(category)];
+    const input = html("input", { type, name: id, checked, autocomplete: "off", onchange });
+    categoryOf.set(input, category);
+    return html("label.option", input, html("bdi", nameOf(category)));
   }
-  const folded = labels.map((label) => fold(labelText(label)));
-  const list = html("div.options", { translate: "no" });
-  const count = html("p.muted.small", { role: "status", translate: "no" });
-  function narrow(query) {
-    const wanted = fold(query.trim());
-    const matching = (test) => labels.filter((_, code) => test(folded[code]));
-    const found = [
-      ...matching((text) => text === wanted),
-      ...matching((text) => text !== wanted && text.startsWith(wanted)),
-      ...matching((text) => text.indexOf(wanted) > 0),
-    ];
-    const shown = found.slice(0, MOST_MATCHES);
-    const always = [...chosen(), other, missing].filter((label) => label != null);
-    fill(list, [...new Set([...shown, ...always])].map(option));
-    const listed = shown.length < found.length ? "form.some_matches" : "form.all_matches";
-    const counts = { shown: number(shown.length), count: number(found.length) };
-    count.textContent = say(found.length ? listed : "form.no_matches", counts);
+  const apart = categories.filter((category) => category === other || category === missing);
+  if (categories.length > MOST_LISTED)
+    return searched(finder(categories, nameOf), option, () => [...chosenIn(draft), ...apart], id);
+  if (question.ordered && !several && !layout) {
+    const steps = categories.filter((category) => !apart.includes(category));
+    return [html(scaleFor(steps.map(nameOf)), steps.map(option)), html("div.options", apart.map(option))];
   }
-  narrow("");
-  const hint = say("form.search", { count: number(labels.length) });
-  return [
-    html("input", {
-      type: "search",
-      ...PRIVATE,
-      placeholder: hint,
-      "aria-label": hint,
-      oninput: ({ target }) => narrow(target.value),
-    }),
-    count,
-    list,
-  ];
+  const long = categories.some((category) => nameOf(category).length > 28);
+  return html(layout ?? (long ? "div.options.long" : "div.options"), categories.map(option));
 }
 
-export function typed(attributes, draft, id, read) {
+/** A scale has steps of equal size: in a row where no word would break, and otherwise in a column. */
+function scaleFor(names) {
+  const width = (word) => word.replace(/[\u2e80-\ud7ff]/g, "ww").replace(/\p{Cf}|\p{Mn}/gu, "").length;
+  const step = Math.max(2, ...names.flatMap((name) => name.split(" ")).map(width)) + 1;
+  const fitting = Object.keys(ACROSS).filter((screen) => step * names.length <= ACROSS[screen]);
+  return ["div.scale", ...fitting.map((screen) => `across-${screen}`)].join(".");
+}
+
+/** A search box over a list that is too long to read. What `always()` gives stays listed. */
+function searched(find, option, always, id) {
+  const list = html("div.options", { translate: "no" });
+  const count = html("p.muted.small", { role: "status", translate: "no" });
+  const more = html("button", { type: "button", onclick: showMore }, say("form.more"));
+  let found, shown;
+  function draw(most) {
+    shown = Math.min(most, found.length);
+    fill(list, [...new Set([...found.slice(0, shown), ...always()])].map(option));
+    more.hidden = shown === found.length;
+    const listed = more.hidden ? "form.all_matches" : "form.some_matches";
+    fill(count, say(shown ? listed : "form.no_matches", { shown: number(shown), count: number(found.length) }));
+  }
+  function search(query) {
+    found = find(query);
+    draw(query.trim() ? MOST_LISTED : LISTED_BEFORE_SEARCH);
+  }
+  function showMore() {
+    const firstNew = shown;
+    draw(shown * 4);
+    list.querySelectorAll("input")[firstNew].focus();
+  }
+  search("");
+  const hint = say("form.search", { count: number(found.length) });
+  const labelled = { placeholder: hint, "aria-label": hint, "aria-describedby": `${id}-problem` };
+  const oninput = ({ target }) => search(target.value);
+  return [html("input", { type: "search", ...PRIVATE, ...labelled, oninput }), count, list, more];
+}
+
+/** `read` takes what is typed, unless that is blank. */
+function field(attributes, draft, id, read) {
   function oninput({ target }) {
     draft.typed = target.value;
-    // Text that is not a number must be refused, not taken for a skipped question.
-    draft.answer = target.validity.badInput ? "?" : target.value.trim() ? read(target.value.trim()) : undefined;
+    read(target.value.trim() || undefined);
   }
   const labelled = { "aria-labelledby": `${id}-text`, "aria-describedby": `${id}-hint ${id}-problem` };
-  return html("input", { ...attributes, ...PRIVATE, ...labelled, value: draft.typed, oninput });
+  return html("input", { type: "text", ...attributes, ...PRIVATE, ...labelled, value: draft.typed, oninput });
+}
+
+export const textField = (draft, id) => field({ dir: "auto" }, draft, id, (text) => (draft.answer = text));
+
+/**
+ * A text field, since one of type "number" drops the marks that it does not expect and turns with
+ * the wheel. What cannot be read as one number leaves its possible meanings in `draft.unclear`.
+ */
+export function numberField(draft, id, { negative } = {}) {
+  // A number keeps the meaning that it had when it was typed, if the page's language changes.
+  if (draft.answer !== undefined && String(meanings(draft.typed)) !== String(draft.answer))
+    draft.typed = unmistakable(draft.answer);
+  const echo = html("span.muted.small", { role: "status", translate: "no" });
+  function showReading() {
+    const isPlain = draft.answer === undefined || draft.typed.trim() === typable(draft.answer);
+    fill(echo, !isPlain && say("form.read_as", { reading: typable(draft.answer) }));
+  }
+  function read(text) {
+    const found = text && meanings(text);
+    [draft.answer, draft.unclear] = found?.length === 1 ? found : [undefined, found];
+    showReading();
+  }
+  showReading();
+  // A phone's decimal keypad has no minus sign.
+  return html("div.row.number", field({ inputmode: negative ? "text" : "decimal", dir: "ltr" }, draft, id, read), echo);
 }

@@ -2,23 +2,91 @@
 
 // The collector makes this module from the catalogue in render/sentences.
 import SENTENCES from "./sentences.js";
+import { directionOf, localeOf, nearest, ownName } from "./tags.js";
 
 // `{n}`, or `{n:row|rows}`: the first wording where n is 1, and otherwise the second.
 const PLACEHOLDER = /\{(\w+)(?::([^|}]*)\|([^}]*))?\}/g;
+// A sentence that is left in English stands between these, which keep it left to right in any page.
+const [ISOLATE, END_ISOLATE] = ["\u2066", "\u2069"];
 
 export const LANGUAGES = Object.keys(SENTENCES);
 
+/** The chosen language's tag, as the survey or the catalogue writes it. */
 export let language = "en";
+let sentences = SENTENCES.en;
+let survey = {};
 
-/** The link's `?lang=`, else the survey's language, else the browser's. */
-export function chooseLanguage(ofSurvey) {
-  const wanted = [new URLSearchParams(location.search).get("lang"), ofSurvey, ...navigator.languages];
-  const known = wanted.map((tag) => tag?.split("-")[0]).find((tag) => LANGUAGES.includes(tag));
-  document.documentElement.lang = language = known ?? "en";
+const own = (table, key) => (table && Object.hasOwn(table, key) ? table[key] : undefined);
+const translated = () => Object.keys(survey.translations ?? {});
+
+/** The survey's own languages, then those in which only the page's sentences can be had. */
+function available() {
+  const written = [...new Set([survey.language, ...translated()].filter(Boolean))];
+  return [written, LANGUAGES.filter((tag) => !nearest([tag], written))];
 }
 
+/**
+ * The link's `?lang=`, else the browser's among the survey's languages, else the survey's, else the
+ * browser's. The survey is remembered for the next call.
+ */
+export function chooseLanguage(ofSurvey = survey) {
+  survey = ofSurvey;
+  const [written, others] = available();
+  const all = [...written, ...others];
+  language =
+    nearest([new URLSearchParams(location.search).get("lang")], all) ??
+    nearest([...navigator.languages, survey.language || "en"], survey.language ? written : all);
+  const shipped = nearest([language], LANGUAGES);
+  sentences = shipped ? SENTENCES[shipped] : reworded(translationOf(survey).words);
+  Object.assign(document.documentElement, { lang: language, dir: directionOf(language) });
+}
+
+/** `[tag, name]` for the switch. A translated survey offers only the languages that its questions are in. */
+export function languagesOnOffer() {
+  const [written, others] = available();
+  const tags = survey.language && translated().length ? [...written, language] : [...written, ...others];
+  return [...new Set(tags)].map((tag) => [tag, own(SENTENCES, tag)?.collector.language ?? ownName(tag)]);
+}
+
+/** What a survey or a question has in the chosen language. */
+export const translationOf = ({ translations }) => own(translations, language) ?? {};
+
+/** A survey's title, intro, consent, contact or thanks, or a question's text, in the chosen language. */
+export const wording = (source, key) => translationOf(source)[key] || source[key];
+
+/** The `lang` and `dir` of the element that shows that wording. */
+export function writtenIn(source, key) {
+  const lang = translationOf(source)[key] ? language : survey.language || undefined;
+  return { lang, dir: lang && directionOf(lang) === "rtl" ? "rtl" : "auto" };
+}
+
+/** The catalogue in a language that it lacks, from a survey's `words`, which are keyed without the topic. */
+function reworded(words) {
+  function walk(english, path) {
+    if (Array.isArray(english)) return english;
+    if (typeof english !== "string")
+      return Object.fromEntries(Object.entries(english).map(([name, part]) => [name, walk(part, [...path, name])]));
+    const given = own(words, path.slice(1).join("."));
+    return given && hasItsFigures(given, path.join(".")) ? given : ISOLATE + english + END_ISOLATE;
+  }
+  return walk(SENTENCES.en, []);
+}
+
+/** Whether a sentence shows every figure that the English does, and asks for none that the page lacks. */
+function hasItsFigures(sentence, key) {
+  const placeholders = (text) => [...text.matchAll(PLACEHOLDER)];
+  const known = LANGUAGES.flatMap((tag) => placeholders(lookUp(key, tag))).map(([, name]) => name);
+  return (
+    placeholders(lookUp(key, "en")).every(([whole, , one]) => one !== undefined || sentence.includes(whole)) &&
+    placeholders(sentence).every(([, name]) => known.includes(name)) &&
+    !/[{}]/.test(sentence.replace(PLACEHOLDER, ""))
+  );
+}
+
+export const isLeftInEnglish = (text) => text.startsWith(ISOLATE) && text.endsWith(END_ISOLATE);
+
 /** The sentence at "topic.key" as it is written, or the table of sentences there. */
-export const lookUp = (key, tag = language) => key.split(".").reduce((table, part) => table[part], SENTENCES[tag]);
+export const lookUp = (key, tag) => key.split(".").reduce((table, part) => table[part], SENTENCES[tag] ?? sentences);
 
 /** The sentence at "topic.key", with a figure in place of each `{name}`. */
 export function say(key, figures = {}) {
@@ -41,7 +109,7 @@ export function figuresIn(english, key) {
   return found && { ...found.groups };
 }
 
-export const number = (value, options) => value.toLocaleString(language, options);
+export const number = (value, options) => value.toLocaleString(localeOf(language), options);
 
 /** With all the digits that it was given. */
 export const figure = (value) => number(value, { maximumSignificantDigits: 15 });

@@ -10,8 +10,8 @@ function chance(rate) {
   return number(rate, { style: "percent", maximumSignificantDigits: Math.min(digits, 15) });
 }
 
-export function howItWorks({ mechanism }, open) {
-  const [sentence, ...cases] = typeOf(mechanism).odds(mechanism.description);
+export function howItWorks(question, open) {
+  const [sentence, ...cases] = typeOf(question).odds(question);
   return html(
     "details.how",
     { open },

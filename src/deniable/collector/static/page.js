@@ -1,6 +1,6 @@
-// What both pages share: building elements, the masthead, and reading the link.
+// What both pages share: building elements, links, the masthead, and reading the link.
 
-import { chooseLanguage, language, LANGUAGES, lookUp } from "./language.js";
+import { chooseLanguage, isLeftInEnglish, language, languagesOnOffer, say } from "./language.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const ICONS = {
@@ -25,10 +25,16 @@ function build(create, tag, parts) {
   const element = create(name);
   if (classes.length) element.classList.add(...classes);
   for (const part of parts.flat(Infinity).filter(Boolean)) {
-    if (part.constructor !== Object) element.append(part);
+    if (part.constructor !== Object) element.append(marked(part));
     else for (const [key, value] of Object.entries(part)) setAttribute(element, key, value);
   }
   return element;
+}
+
+/** So that a screen reader pronounces it as English. */
+function marked(part) {
+  if (typeof part !== "string" || !isLeftInEnglish(part)) return part;
+  return Object.assign(document.createElement("span"), { lang: "en", textContent: part });
 }
 
 function setAttribute(element, key, value) {
@@ -40,7 +46,7 @@ function setAttribute(element, key, value) {
 /** Replace an element's children, and leave the keyboard's focus on the element of the same id. */
 export function fill(element, ...children) {
   const focused = document.activeElement?.id;
-  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean).map(marked));
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
@@ -49,25 +55,38 @@ export const icon = (name) =>
 
 export const notice = (text, tag = "p.notice") => html(tag, icon("warning"), html("span", text));
 
-/** The top of a page, with the language switch. */
+// An address ends at a space, a quotation mark, a control or a full-width mark. It keeps a pair of
+// brackets of its own, and leaves the punctuation after it to the sentence.
+const LETTER = String.raw`[^\s\p{C}\p{Pi}\p{Pf}\p{Ps}\p{Pe}<>"\u3001-\u303f\uff01-\uff65]`;
+const ADDRESS = new RegExp(String.raw`(https?://(?:${LETTER}|\(${LETTER}*\))+(?<![.,;:!?'،؛؟]))`, "iu");
+
+/** A text's nodes, with each web address a link to just what it shows. */
+export function linked(text) {
+  const link = (href) => html("a", { href, target: "_blank", rel: "noopener noreferrer", dir: "ltr" }, href);
+  return text.split(ADDRESS).map((part, place) => (place % 2 ? link(part) : document.createTextNode(part)));
+}
+
+/** The top of a page, with the choice of language. */
 export function masthead(redraw) {
-  const other = LANGUAGES[(LANGUAGES.indexOf(language) + 1) % LANGUAGES.length];
-  function onclick() {
+  function onchange({ target }) {
     const url = new URL(location);
-    url.searchParams.set("lang", other);
-    history.replaceState(null, "", url);
+    url.searchParams.set("lang", target.value);
+    history.replaceState(history.state, "", url);
     chooseLanguage();
     redraw();
   }
+  const offered = languagesOnOffer();
+  const option = ([tag, name]) => html("option", { value: tag, lang: tag, selected: tag === language }, name);
   return html(
     "header",
     html("span.brand", { translate: "no" }, icon("coins"), "Deniable"),
-    html(
-      "button.quiet",
-      { id: "language", type: "button", lang: other, onclick },
-      icon("globe"),
-      lookUp("collector.language", other),
-    ),
+    offered.length > 1 &&
+      html(
+        "label.language",
+        icon("globe"),
+        html("span.unseen", say("collector.choose_language")),
+        html("select", { id: "language", translate: "no", autocomplete: "off", onchange }, offered.map(option)),
+      ),
   );
 }
 

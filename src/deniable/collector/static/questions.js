@@ -1,57 +1,111 @@
-// A question's card in the form, and its part of the receipt.
+// The questions' cards in the form, and each question's part of the receipt.
 
-import { say } from "./language.js";
-import { html, notice } from "./page.js";
+import { say, wording, writtenIn } from "./language.js";
+import { typable, unmistakable } from "./numerals.js";
 import { howItWorks } from "./odds.js";
+import { fill, html, notice } from "./page.js";
 import { typeOf } from "./question-types.js";
 
-export const answerIn = (draft, mechanism) => typeOf(mechanism).answer(draft, mechanism.description);
+const textOf = (question) => wording(question, "text") || question.id;
 
-/** A card for one question. `check()` marks it if its answer will not do, and says whether it will. */
-export function questionCard(question, draft, id, explained) {
-  const { mechanism } = question;
-  const [input, ...hints] = typeOf(mechanism).control(mechanism.description, draft, id);
-  const problem = html("p.problem", { id: `${id}-problem` });
+/**
+ * A card for each of the client's questions. What is entered is kept only in `drafts`, by the card's id.
+ *
+ * `check()` marks the problems, takes the person to the first, and says whether all is well.
+ * `answers()` is for `client.submit`. Both pass over the follow-ups that are hidden.
+ */
+export function questionList(client, drafts) {
+  const { questions } = client;
+  const firstProtected = questions.find((question) => question.protect);
+  const fields = questions.map((question, place) => {
+    const id = `question-${place}`;
+    const parents = questions.filter((earlier) => Object.hasOwn(question.showIf, earlier.id));
+    return questionCard(question, (drafts[id] ??= {}), id, parents, question === firstProtected);
+  });
+  const answersIn = (some) => Object.fromEntries(some.map(({ question, answer }) => [question.id, answer()]));
+  const visible = () => fields.filter(({ card }) => !card.hidden);
+  function branch() {
+    const shown = client.shown(answersIn(fields.filter(({ problem }) => !problem())));
+    for (const { question, card } of fields) card.hidden = !shown.some(({ id }) => id === question.id);
+  }
+  function check() {
+    const [faulty] = visible().filter((field) => !field.check());
+    if (faulty) goToProblem(faulty.card);
+    return !faulty;
+  }
+  for (const { card } of fields) for (const event of ["input", "change"]) card.addEventListener(event, branch);
+  branch();
+  return { cards: fields.map(({ card }) => card), check, answers: () => answersIn(visible()) };
+}
+
+/** The question's top comes into view, unless that would leave the problem below a small screen. */
+function goToProblem(card) {
+  card.querySelector("input").focus({ preventScroll: true });
+  card.scrollIntoView({ block: "start" });
+  card.querySelector(".problem").scrollIntoView({ block: "nearest" });
+}
+
+/** For typing that is not one number, and so must not pass for a skipped question. */
+function howToWrite([smaller, larger]) {
+  if (larger === undefined) return say("form.not_a_number", { example: typable(7.5) });
+  return say("form.two_meanings", { smaller: unmistakable(smaller), larger: unmistakable(larger) });
+}
+
+function followUpNote(parents) {
+  const sentences = parents.map((parent) => say("form.follows", { question: textOf(parent) }));
+  return paragraph([...sentences, parents.some(({ protect }) => protect) && say("form.counts_together")]);
+}
+
+function paragraph(sentences) {
+  const said = sentences.filter(Boolean);
+  return said.length && html("p.muted.small", said.flatMap((sentence) => [" ", sentence]).slice(1));
+}
+
+function questionCard(question, draft, id, parents, explained) {
+  const type = typeOf(question);
+  const [input, ...hints] = type.control(question, draft, id);
+  const line = html("p.problem", { id: `${id}-problem` });
   const recheck = () => draft.faulty && check();
   const card = html(
-    question.protect ? "section.card" : "section.card.exposed",
+    question.protect ? "section.card.question" : "section.card.question.exposed",
     { id, oninput: recheck, onchange: recheck },
     html(
       "fieldset",
       { "aria-describedby": `${id}-hint ${id}-problem` },
-      html("legend", { id: `${id}-text`, dir: "auto" }, question.text || question.id),
+      html("legend", { id: `${id}-text` }, writtenIn(question, "text"), textOf(question)),
       html(
         "div.hints",
         { id: `${id}-hint` },
-        hints.some(Boolean) && html("p.muted.small", hints.filter(Boolean).join(" ")),
+        paragraph(hints),
+        followUpNote(parents),
         !question.protect && notice(say("form.exposed")),
       ),
+      line,
       input,
-      problem,
     ),
     question.protect && howItWorks(question, explained),
   );
-  function check() {
-    const answer = answerIn(draft, mechanism);
+  const answer = () => type.answer(question, draft);
+  function problem() {
+    if (draft.unclear) return howToWrite(draft.unclear);
     try {
-      mechanism.check(answer);
-      draft.faulty = false;
+      question.mechanism.check(question.toSend(answer()));
     } catch {
-      draft.faulty = true;
+      return type.advice(question, answer());
     }
-    return markProblem(
-      card,
-      problem,
-      draft.faulty && (answer === undefined ? say("form.required") : say("form.unfit")),
-    );
+  }
+  function check() {
+    draft.faulty = !markProblem(card, line, problem());
+    return !draft.faulty;
   }
   recheck();
-  return { card, check };
+  return { question, card, answer, problem, check };
 }
 
 /** Show or clear a card's problem. Gives true if there is none. */
 export function markProblem(card, line, text) {
-  line.textContent = text || "";
+  fill(line, text);
+  line.translate = false; // It can quote what was typed.
   card.classList.toggle("invalid", Boolean(text));
   for (const input of card.querySelectorAll("input")) input.setAttribute("aria-invalid", Boolean(text));
   return !text;
@@ -59,11 +113,11 @@ export function markProblem(card, line, text) {
 
 /** One question's part of "What was sent". */
 export function sentReport(question, report) {
-  const { texts, note } = typeOf(question.mechanism).sent(question.mechanism, report);
+  const { texts, note } = typeOf(question).sent(question, () => question.mechanism.decode(report));
   const remark = question.protect ? note : say("form.as_answered");
   return html(
     "div.sent-report",
-    html("h3", { dir: "auto" }, question.text || question.id),
+    html("h3", writtenIn(question, "text"), textOf(question)),
     html(
       "ul.chips",
       texts.map((text) => html("li", html("bdi", text))),
