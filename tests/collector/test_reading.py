@@ -154,7 +154,7 @@ def test_a_resting_export_holds_no_snapshot_and_misses_nothing(start, monkeypatc
     monkeypatch.setattr(export, "_PILE_BYTES", 8000)  # Pages of six rows.
     collector = start(toml())
     collector.send(before := collector.new(40))
-    steps, during = export._write(collector.database, collector.stored, None, tmp_path / "a"), []
+    steps, during = export._write(collector.database, collector.stored, {0: 40}, tmp_path / "a"), []
     for _ in steps:
         during += collector.new(1)
         collector.send(during[-1:])

@@ -10,7 +10,8 @@ from deniable.collector import commits, intake, tallies
 from deniable.collector.errors import Refusal
 from deniable.collector.limits import MAX_BATCH, MAX_BODY_BYTES, RateLimit
 from deniable.collector.submissions import parse_batch
-from deniable.results.model import Finding, Results, document_of
+from deniable.results.groups import Finding
+from deniable.results.model import Results, document_of
 
 
 def parsed(collector, batch):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -95,13 +96,7 @@ def _write(
 ) -> Steps[None]:
     from deniable.reports.writer import ReportWriter
 
-    @contextmanager
-    def reading() -> Iterator[Connection]:
-        # One snapshot, held through every rest, would make the journal grow with all that arrives.
-        with database.reading() as connection:
-            _require_kept(connection, stored, sizes)
-            yield connection
-
+    reading = partial(_while_kept, database, stored, sizes)
     with (
         ReportWriter(path, stored.survey, sources=sources(stored, sizes)) as writer,
         closing(_shuffling(reading, stored, sizes)) as blocks,
@@ -112,6 +107,24 @@ def _write(
             yield
 
 
+def submissions_of(database: Database, stored: StoredSurvey, round: int) -> Iterator[SurveyReports]:
+    """A round's submissions in small batches, for counting: they are not shuffled."""
+    reading, layout = partial(_while_kept, database, stored, [round]), stored.layout
+    at_once = _PILE_BYTES // 32 // (layout.width + _SHUFFLE_OVERHEAD)
+    for page in _pages(reading, stored, [round], max(1, at_once)):
+        yield layout.unpack(layout.rows(b"".join(row.record for row in page)))
+
+
+@contextmanager
+def _while_kept(
+    database: Database, stored: StoredSurvey, wanted: Iterable[int]
+) -> Iterator[Connection]:
+    # One snapshot, held through every rest, would make the journal grow with all that arrives.
+    with database.reading() as connection:
+        require_kept(connection, stored, wanted)
+        yield connection
+
+
 def kept_rounds(connection: Connection, stored: StoredSurvey, name: str | None) -> dict[int, int]:
     """The number of submissions in the named round, or in each round that still has any."""
     stored.is_closed(connection)
@@ -120,16 +133,17 @@ def kept_rounds(connection: Connection, stored: StoredSurvey, name: str | None) 
         dropped = rounds.listed(connection, stored)
         return {round: size for round, size in sizes.items() if not dropped[round]}
     round = rounds.named(connection, stored, name, time.time())
-    _require_kept(connection, stored, [round])
+    require_kept(connection, stored, [round])
     return {round: sizes[round]} if sizes[round] else {}
 
 
-def _require_kept(connection: Connection, stored: StoredSurvey, wanted: Iterable[int]) -> None:
+def require_kept(connection: Connection, stored: StoredSurvey, wanted: Iterable[int]) -> None:
     for round in filter(rounds.listed(connection, stored).get, wanted):
         name = rounds.name_of(stored, round)
         raise Refusal(
             "round_closed",
-            f"The submissions of round {name} were dropped after retain_days. Its results remain.",
+            f"The submissions of round {name} were dropped after retain_days, so it has no "
+            "export and no results by group. Its results remain.",
         )
 
 

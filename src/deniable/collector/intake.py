@@ -99,7 +99,8 @@ class _Intake:
     ) -> None:
         self._connection, self._stored, self._now = connection, stored, now
         self._closed = stored.is_closed(connection, lock=True)
-        self._seen = self._found(_STORED, [id for batch in batches for id in batch.ids])
+        ids = [id for batch in batches for id in batch.ids]
+        self._seen = _found(connection, stored, _STORED, ids)
         self._open_rounds: dict[str | None, int] = {}
         self._records: dict[int, dict[bytes, bytes]] = defaultdict(dict)
         self._redeemed: dict[int, set[bytes]] = defaultdict(set)
@@ -121,7 +122,13 @@ class _Intake:
             by_round[self._open_round(name)] += positions
         if self._stored.settings.invitations:
             redeemed = {
-                round: self._unused(round, [batch.invitations[i] for i in positions])
+                round: _unused(
+                    self._connection,
+                    self._stored,
+                    round,
+                    [batch.invitations[i] for i in positions],
+                    self._redeemed[round],
+                )
                 for round, positions in by_round.items()
             }
             for round, hashes in redeemed.items():
@@ -152,27 +159,49 @@ class _Intake:
             self._open_rounds[name] = round
         return self._open_rounds[name]
 
-    def _unused(self, round: int, codes: list[str | None]) -> set[bytes]:
-        """The hashes of invitations that each admit one submission to this round."""
-        hashes = [hashed(code) for code in codes if code]
-        if len(hashes) < len(codes):
-            raise Refusal("invitation_required", "This survey needs an invitation. Use your link.")
-        distinct = set(hashes)
-        if self._found(_ISSUED, hashes) != distinct:
-            raise Refusal(
-                "unknown_invitation", "This invitation is not for this survey. Check the link."
-            )
-        if (
-            len(distinct) < len(hashes)
-            or not distinct.isdisjoint(self._redeemed[round])
-            or self._found(_REDEEMED, hashes, of_round=round)
-        ):
-            raise Refusal("invitation_used", "This invitation has already been used.")
-        return distinct
 
-    def _found(self, lookup: Select[Any], keys: list[bytes], **scope: int) -> set[bytes]:
-        if not keys:
-            return set()
-        keys = sorted(keys)
-        parameters = {"of_survey": self._stored.number, **scope, **_items(keys=keys)}
-        return {keys[place] for place in self._connection.scalars(lookup, parameters)}
+def check_invitation(
+    connection: Connection, stored: StoredSurvey, code: str, round: str | None, now: float
+) -> None:
+    """Refuse an invitation as a submission with it would be refused. Nothing is written."""
+    if stored.settings.invitations:
+        _unused(connection, stored, rounds.named(connection, stored, round, now), [code], set())
+
+
+def _unused(
+    connection: Connection,
+    stored: StoredSurvey,
+    round: int,
+    codes: list[str | None],
+    taken: set[bytes],
+) -> set[bytes]:
+    """The hashes of invitations that each admit one submission. `taken` are not yet written."""
+    hashes = [hashed(code) for code in codes if code]
+    if len(hashes) < len(codes):
+        raise Refusal("invitation_required", "This survey needs an invitation. Use your link.")
+    distinct = set(hashes)
+    if _found(connection, stored, _ISSUED, hashes) != distinct:
+        raise Refusal(
+            "unknown_invitation", "This invitation is not for this survey. Check the link."
+        )
+    if (
+        len(distinct) < len(hashes)
+        or not distinct.isdisjoint(taken)
+        or _found(connection, stored, _REDEEMED, hashes, of_round=round)
+    ):
+        raise Refusal("invitation_used", "This invitation has already been used.")
+    return distinct
+
+
+def _found(
+    connection: Connection,
+    stored: StoredSurvey,
+    lookup: Select[Any],
+    keys: list[bytes],
+    **scope: int,
+) -> set[bytes]:
+    if not keys:
+        return set()
+    keys = sorted(keys)
+    parameters = {"of_survey": stored.number, **scope, **_items(keys=keys)}
+    return {keys[place] for place in connection.scalars(lookup, parameters)}

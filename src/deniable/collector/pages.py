@@ -1,8 +1,8 @@
 """The respondent's page, the curator's page, and the files that they load.
 
 The pages are the same bytes for every survey. Their scripts fetch the survey and put its wording
-into text nodes, so nothing that a curator wrote is ever parsed as HTML. Links between the files
-are relative, so a proxy may serve the collector under a path.
+into text nodes. The only markup that a page takes in is the results page, which `render` escapes.
+Links between the files are relative, so a proxy may serve the collector under a path.
 """
 
 import hashlib
@@ -10,6 +10,7 @@ import json
 from collections.abc import Collection
 from importlib import resources
 from pathlib import PurePath
+from string import punctuation
 from urllib.parse import quote
 
 import jinja2
@@ -38,6 +39,13 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
     "Cache-Control": "no-cache",
+}
+# A page of results is one file with its style inside, and it loads and runs nothing.
+RESULTS_HEADERS = {
+    "Content-Type": "text/html; charset=utf-8",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; sandbox",
+    **{name: _HEADERS[name] for name in ("Referrer-Policy", "X-Robots-Tag")},
 }
 
 
@@ -70,8 +78,18 @@ def _static_files() -> dict[str, _File]:
         for entry in (resources.files(__package__) / "static").iterdir()
         if PurePath(entry.name).suffix in _MEDIA_TYPES
     }
-    texts |= {"deniable.js": module_source(), "sentences.js": _sentences_module()}
+    results_style = resources.files("deniable.render") / "templates" / "results.css"
+    texts |= {
+        "deniable.js": module_source(),
+        "sentences.js": _sentences_module(),
+        "results.css": results_style.read_text("utf-8"),
+    }
     return {name: _File(name, text) for name, text in texts.items()}
+
+
+def _redirect(path: str, request: Request) -> Response:
+    query = f"?{request.url.query}" if request.url.query else ""
+    return RedirectResponse(path + query, headers=_HEADERS)
 
 
 def router(survey_ids: Collection[str]) -> APIRouter:
@@ -83,6 +101,9 @@ def router(survey_ids: Collection[str]) -> APIRouter:
     # An unknown survey gets the page too, which then says so in the reader's language.
     @routes.api_route("/s/{survey_id}", methods=["GET", "HEAD"])
     async def respondent_page(survey_id: str, request: Request) -> Response:
+        meant = survey_id.rstrip(punctuation)  # Mail programs take the end of a sentence along.
+        if survey_id not in survey_ids and meant in survey_ids:
+            return _redirect(meant, request)
         return respondent.response(request, 200 if survey_id in survey_ids else 404)
 
     @routes.api_route("/s/{survey_id}/results", methods=["GET", "HEAD"])
@@ -96,8 +117,7 @@ def router(survey_ids: Collection[str]) -> APIRouter:
 
     @routes.get("/s/{survey_id}/")
     async def without_slash(survey_id: str, request: Request) -> Response:
-        query = f"?{request.url.query}" if request.url.query else ""
-        return RedirectResponse(f"../{quote(survey_id, safe='')}{query}", headers=_HEADERS)
+        return _redirect(f"../{quote(survey_id, safe='')}", request)
 
     @routes.api_route("/static/{name}", methods=["GET", "HEAD"])
     async def static_file(name: str, request: Request) -> Response:

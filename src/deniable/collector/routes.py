@@ -13,12 +13,13 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field, TypeAdapter
 from starlette.concurrency import run_in_threadpool
 
-from deniable.collector import bodies, credentials, export, metrics, results, rounds
+from deniable.collector import bodies, credentials, export, metrics, results, rounds, totals
 from deniable.collector.addresses import is_loopback
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.commits import Committer
 from deniable.collector.engines import Database
 from deniable.collector.errors import STATUSES, Refusal
+from deniable.collector.intake import check_invitation
 from deniable.collector.limits import MAX_INVITATIONS
 from deniable.collector.pacing import Pacer
 from deniable.collector.progress import progress
@@ -31,7 +32,6 @@ from deniable.results.estimator import Estimator
 _SURVEY = "/v1/surveys/{survey_id}"
 _INLINE_BYTES = 64 << 10  # A larger body is parsed in a thread, so that others need not wait.
 _PARSED_AT_ONCE = 2  # More would be no faster, and would take the pool's threads and memory.
-_DEFAULT_ROWS = 10_000
 _JSON = "application/json"
 _BEARER = HTTPBearer(auto_error=False, description="The curator's token.")
 _Sent = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
@@ -82,10 +82,23 @@ _INVITATIONS = TypeAdapter(Invitations)
 _INVITATIONS_OPERATION = {"requestBody": {"required": True, **_json(_INVITATIONS.json_schema())}}
 
 
+class InvitationCheck(BaseModel):
+    invitation: str = Field(max_length=200)
+    round: str | None = Field(None, max_length=200)
+
+
+_CHECK = TypeAdapter(InvitationCheck)
+_CHECK_OPERATION = {"requestBody": {"required": True, **_json(_CHECK.json_schema())}}
+
+
 def _stored(service: Service, survey_id: str) -> StoredSurvey:
     if survey_id not in service.surveys:
         raise Refusal("unknown_survey", "This collector has no such survey. Check the link.")
     return service.surveys[survey_id]
+
+
+async def _body_of(request: Request) -> bytes:
+    return await request.body()
 
 
 def public_routes(
@@ -128,6 +141,15 @@ def public_routes(
             round = rounds.name_of(stored, rounds.current(connection, stored, time.time()))
         return Response(survey_json(survey_id, closed, round), media_type=_JSON)
 
+    @routes.post(f"{_SURVEY}/invitations/check", openapi_extra=_CHECK_OPERATION)
+    def check(survey_id: str, body: Annotated[bytes, Depends(_body_of)]) -> JSONResponse:
+        """200 if this invitation is unused in `round`, by default the current one. It stays so."""
+        stored = _stored(service, survey_id)
+        asked = bodies.validated(_CHECK, bodies.parsed(body, most_values=2))
+        with database.reading() as connection:
+            check_invitation(connection, stored, asked.invitation, asked.round, time.time())
+        return JSONResponse({"usable": True})
+
     @routes.api_route("/healthz", methods=["HEAD"], include_in_schema=False)
     @routes.get("/healthz")
     def get_health() -> JSONResponse:
@@ -167,21 +189,27 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
         confidence: float = 0.95,
         interval: str = "exact",
         consistent: bool = False,
-        limit: Annotated[int, Query(ge=1)] = _DEFAULT_ROWS,
+        limit: Annotated[int | None, Query(ge=1)] = None,
+        by: str | None = None,
+        format: results.Format = "json",
+        lang: Annotated[str | None, Query(pattern="^[A-Za-z0-9-]{0,35}$")] = None,
     ) -> Response:
         """Estimates for one round, by default the current one; at most `limit` rows a question.
 
-        A question with fewer than `min_respondents` reports is left out.
+        A question with fewer than `min_respondents` reports is left out. `by` is one of the
+        JSON's `groupings`, and smaller groups are merged. `lang` is a language tag.
         """
         stored = _stored(service, survey_id)
         try:
             estimator = Estimator(confidence, interval, consistent)
         except InvalidValueError as error:
             raise Refusal("invalid_request", str(error)[:200]) from None
-        options = round or None, estimator, limit
-        compute = partial(results.results, database, stored, *options, kept)
-        answer = shared.answer(("results", survey_id, options), compute)
-        return Response(await while_connected(request, answer), media_type=_JSON)
+        if by:
+            totals.check_grouping(stored, by)
+        query = results.Query(estimator, round or None, by or None, limit, format, lang or None)
+        compute = partial(results.results, database, stored, query, kept)
+        answer = await while_connected(request, shared.answer((survey_id, query), compute))
+        return Response(answer, headers=answer.headers)
 
     @routes.get("/rounds")
     async def get_rounds(request: Request, survey_id: str) -> Response:
@@ -231,12 +259,9 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
             stored.close(connection)
         return JSONResponse({"closed": True})
 
-    async def body_of(request: Request) -> bytes:
-        return await request.body()
-
     @routes.post("/invitations", openapi_extra=_INVITATIONS_OPERATION)
     def create_invitations(
-        survey_id: str, body: Annotated[bytes, Depends(body_of)]
+        survey_id: str, body: Annotated[bytes, Depends(_body_of)]
     ) -> JSONResponse:
         """New one-time links. They are shown only here: the database keeps their hashes."""
         text = body.removeprefix(codecs.BOM_UTF8) or b"{}"

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from deniable.collector.pacing import Pacer, Steps
 
 T = TypeVar("T")
+B = TypeVar("B", bound=bytes)
 
 _AT_ONCE = 4  # Each computation holds a round's tallies. Those that wait hold nothing.
 _KEPT_BYTES = 64 << 20
@@ -54,7 +55,7 @@ class Shared:
         self._places = asyncio.Semaphore(_AT_ONCE)
         self._askers: dict[Hashable, _Askers] = {}
 
-    async def answer(self, key: Hashable, compute: Callable[[], Steps[bytes]]) -> bytes:
+    async def answer(self, key: Hashable, compute: Callable[[], Steps[B]]) -> B:
         """Requests with equal keys must have the same `compute`."""
         if (askers := self._askers.get(key)) is None:
             askers = self._askers[key] = _Askers()

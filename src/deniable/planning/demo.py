@@ -9,7 +9,8 @@ from deniable.render import display
 from deniable.render.catalogue import look_up, say
 from deniable.render.epsilon import rounded_up
 from deniable.render.tables import Printout, Table
-from deniable.results.model import Finding, Results
+from deniable.results.groups import Finding
+from deniable.results.model import Results
 
 # The occupation column of the UCI Adult data (Becker and Kohavi, CC BY 4.0), drawn from the 1994
 # US census.

@@ -25,7 +25,7 @@ from deniable.render import display
 from deniable.render.catalogue import say
 from deniable.render.tables import Displayed, Table
 from deniable.results.estimator import Estimator
-from deniable.results.model import Finding
+from deniable.results.groups import Finding
 from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
 

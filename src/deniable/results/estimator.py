@@ -1,6 +1,7 @@
 """From a tally to its estimate, as the options of a command or a request ask."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from deniable.device.errors import InvalidValueError, one_of
@@ -9,6 +10,8 @@ from deniable.estimation.base import BaseEstimate
 from deniable.estimation.estimate import CONSISTENT_METHODS, made_consistent
 from deniable.estimation.intervals import check_confidence
 from deniable.mechanisms.tally import Tally
+from deniable.results.groups import Finding, Group
+from deniable.results.pool import Totals
 from deniable.survey.question_types import QuestionType, type_of
 from deniable.survey.resolved import Question
 
@@ -41,6 +44,14 @@ class Estimator:
         found = rules.estimate(tally, confidence=self.confidence, interval=self.interval, **search)
         method = self.consistent if isinstance(self.consistent, str) else "auto"
         return made_consistent(found, method) if self.consistent else found
+
+    def finding(self, totals: Totals, name: str) -> Finding:
+        """For one question that has reports, and for each of its groups."""
+        question = totals.survey.questions.get(name) if totals.survey else None
+        estimate = partial(self.estimate, question=question)
+        groups = {key: Group(part, estimate) for key, part in totals.groups.get(name, {}).items()}
+        overall = self.estimate(totals.overall[name], question)
+        return Finding(overall, totals.notes if groups else (), totals.by, groups)
 
     @property
     def searches(self) -> bool:

@@ -1,8 +1,8 @@
 """Groups whose figures are made as they are read, so that output holds one group at a time."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from deniable.estimation.base import BaseEstimate, entry_of
@@ -15,9 +15,12 @@ class Group:
     """One group's reports, and how to estimate from them."""
 
     def __init__(self, total: Sum, estimate: Callable[[Tally], BaseEstimate]) -> None:
-        self.simulated = total.simulated
+        self.n, self.simulated = total.n, total.simulated
         self._total, self._estimate = total, estimate
         self._kept: tuple[int, bytes] | None = None  # The rows of a whole entry, and its pickle.
+
+    def __add__(self, other: "Group") -> "Group":
+        return Group(self._total + other._total, self._estimate)
 
     def entry(self, limit: int | None) -> dict[str, Any]:
         """Short entries are kept: those of texts and numbers are the ones that take long."""
@@ -45,3 +48,24 @@ class Entries(Mapping[str, dict[str, Any]]):
 
     def __len__(self) -> int:
         return len(self.groups)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """All that is known about one question."""
+
+    estimate: BaseEstimate
+    notes: Sequence[str] = ()  # Besides the estimate's own.
+    by: str | None = None
+    groups: Mapping[str, BaseEstimate | Group] = field(default_factory=dict)
+    more: Mapping[str, Any] = field(default_factory=dict)  # Further keys of the JSON entry.
+
+    @property
+    def simulated(self) -> bool:
+        return self.estimate.simulated or any(group.simulated for group in self.groups.values())
+
+    def entry(self, limit: int | None = None) -> dict[str, Any]:
+        entry = entry_of(self.estimate, limit, self.notes)
+        if self.groups:
+            entry |= {"by": self.by, "groups": Entries(self.groups, limit)}
+        return entry | dict(self.more)

@@ -46,8 +46,9 @@ class Results(Displayed):
         """A whole web page for lay readers, which needs no script and no network."""
         from deniable.render.page import results_page
 
-        document, survey = lazy_document(self, MOST_ROWS), self._survey
-        whole = {name: Entries(found.groups, None) for name, found in self._findings.items()}
+        shown = passed_on(self, language)  # A page must be drawn from this, never from `self`.
+        document, survey = lazy_document(shown, MOST_ROWS), shown._survey
+        whole = {name: Entries(found.groups, None) for name, found in shown._findings.items()}
         if survey is None:
             return results_page(document, whole=whole)
         protected = any(question.protect for question in survey.questions.values())
@@ -121,8 +122,12 @@ def passed_on(results: Results, language: str | None = None) -> Results:
     if results._is_merged:
         return results
     survey, findings, round = results._survey, results._findings, results._round
-    merger = Merger((survey.collection if survey else Collection()).min_respondents, language or "en")
+    merger = Merger(
+        (survey.collection if survey else Collection()).min_respondents, language or "en"
+    )
     is_trend = round is not None and any(found.by == ROUND for found in findings.values())
-    merged = Results(merger.rounds(findings) if is_trend else merger.groups(findings), survey, round)
+    merged = Results(
+        merger.rounds(findings) if is_trend else merger.groups(findings), survey, round
+    )
     merged._is_merged = True
     return merged

@@ -119,6 +119,10 @@ class Pool:
         with naming(place):
             for batch in batches:
                 counted.count(batch, rounds, round=self._round, by=by)
+        self.add_counted(place, counted)
+
+    def add_counted(self, place: object, counted: Tallies) -> None:
+        """The same, for a caller that has counted the rows at its own pace."""
         for (name, round), origin in counted.origins.items():
             self._claim(place, origin.sources | origin.batches, [name], [round])
         self._tallies.update(counted)

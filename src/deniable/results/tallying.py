@@ -19,6 +19,12 @@ from deniable.survey.responses import SurveyReports
 from deniable.survey.survey import Survey
 from deniable.system.progress import Progress
 
+_NO_GROUPS = {
+    "multi": "People could tick several answers to {name!r}, so it cannot form groups. Ask for "
+    "each option as a yes-no question.",
+    "number": "The number {name!r} cannot form groups without bins, such as bins = [0, 30, 100].",
+}
+
 
 class Key(NamedTuple):
     question: str
@@ -123,17 +129,25 @@ def grouping_column(wanted: str, survey: Survey, kept: Iterable[str]) -> str:
             f"{error} Only a column that `deniable randomize --keep` carried over, or a question "
             "with protect = false, can form groups."
         ) from None
-    if name in survey.questions and survey.questions[name].protect:
-        raise InvalidValueError(
-            f"The answers to {name!r} are randomized, so no one's group is known. Group by a kept "
-            "column or a question with protect = false, or use deniable.analysis.crosstab."
-        )
-    if name in survey.questions and survey.ask == "one":
-        raise InvalidValueError(
-            f'With ask = "one", those who answered {name!r} answered nothing else, so it cannot '
-            "form groups. Group by a kept column."
-        )
+    if name in survey.questions and (cause := why_no_groups(survey, name)):
+        fix = "Group by a kept column"
+        if survey.ask != "one":
+            fix += " or a question with protect = false, or use deniable.analysis.crosstab"
+        raise InvalidValueError(f"{cause} {fix}.")
     return name
+
+
+def why_no_groups(survey: Survey, name: str) -> str:
+    """Empty if this question can form groups."""
+    question = survey.questions[name]
+    if question.protect:
+        return f"The answers to {name!r} are randomized, so no one's group is known."
+    if survey.ask == "one":
+        return (
+            f'With ask = "one", those who answered {name!r} answered nothing else, so it cannot '
+            "form groups."
+        )
+    return _NO_GROUPS.get(question.spec.domain.kind, "").format(name=name)
 
 
 def _groups(batch: SurveyReports, by: str) -> tuple[Sequence[str | None], NDArray[Any]]:

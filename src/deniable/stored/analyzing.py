@@ -19,7 +19,8 @@ from deniable.device.errors import InvalidValueError, listing, printable
 from deniable.estimation.estimate import Estimate
 from deniable.estimation.intervals import check_confidence
 from deniable.mechanisms.randomized_response import RandomizedResponse
-from deniable.results.model import Finding, Results
+from deniable.results.groups import Finding
+from deniable.results.model import Results
 from deniable.stored import relabelling
 from deniable.stored.relabelling import code_key
 from deniable.stored.sources import holds_reports, read_reports

@@ -15,8 +15,7 @@ from deniable.mechanisms.reports import Reports
 from deniable.mechanisms.tally import Tally
 from deniable.render.catalogue import say
 from deniable.results.estimator import Estimator, rules_of
-from deniable.results.groups import Group
-from deniable.results.model import Finding, Results
+from deniable.results.model import Results
 from deniable.results.pool import Pool, Totals
 from deniable.stored.sources import Source, add_to_pool
 from deniable.survey.responses import SurveyReports
@@ -105,12 +104,8 @@ def _results(totals: Totals, estimator: Estimator, note: Callable[[str], None]) 
             key = "results.no_reports_in_round" if of_round else "results.no_reports"
             note(say(key, question=repr(name), round=totals.round))
             continue
-        question = questions.get(name)
-        parts = totals.groups.get(name, {})
-        estimate = partial(estimator.estimate, question=question)
-        groups = {label: Group(part, estimate) for label, part in parts.items()}
-        notes = [*of_round, *(totals.notes if groups else ())]
-        findings[name] = Finding(estimate(tally), notes, totals.by, groups)
+        found = estimator.finding(totals, name)
+        findings[name] = replace(found, notes=[*of_round, *found.notes])
     return Results(findings, totals.survey, totals.round)
 
 
