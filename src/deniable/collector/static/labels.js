@@ -15,14 +15,16 @@ function binName({ edges, clip }, place) {
 
 /** Gives the function from a category, or the `missing` of a number or a text, to its name. */
 export function namesIn(question) {
-  const { categories = [], missing } = question.mechanism.description;
+  const { categories = [], missing, other } = question.mechanism.description;
   const { bins, labels } = question;
   const translation = translationOf(question);
   const places = Array.isArray(categories) && new Map(categories.map((category, place) => [category, place]));
   return (category) => {
     const place = places ? places.get(category) : category;
-    if (bins && place < bins.edges.length - 1) return binName(bins, place);
-    const translated = (category === missing && translation.missing) || translation.labels?.[place];
-    return labelText(translated || (labels[place] ?? category));
+    const catchAll = (category === missing && translation.missing) || (category === other && translation.other);
+    const label = catchAll || translation.labels?.[place] || labels[place] || category;
+    if (!bins || place >= bins.edges.length - 1) return labelText(label);
+    const range = binName(bins, place);
+    return label === category ? range : `${labelText(label)} (${range})`;
   };
 }

@@ -141,7 +141,7 @@ const quantity = {
     ];
   },
   sent(question, decode) {
-    const [value] = decode();
+    const [value] = [decode()].flat();
     if (!question.protect) return { texts: [typeof value === "number" ? amount(value) : missingName(question)] };
     const note = say("form.a_signal");
     if (value === described(question).scores.length)
@@ -187,8 +187,7 @@ const text = {
   },
   sent(question, decode) {
     if (question.protect) return { texts: [say("form.code", { code: decode().join("-") })] };
-    const [given] = decode();
-    return { texts: [given && given !== described(question).missing ? labelText(given) : missingName(question)] };
+    return { texts: [decode() === described(question).missing ? missingName(question) : labelText(decode())] };
   },
 };
 

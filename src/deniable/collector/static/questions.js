@@ -25,7 +25,7 @@ export function questionList(client, drafts) {
   const answersIn = (some) => Object.fromEntries(some.map(({ question, answer }) => [question.id, answer()]));
   const visible = () => fields.filter(({ card }) => !card.hidden);
   function branch() {
-    const shown = client.shown(answersIn(fields.filter(({ problem }) => !problem())));
+    const shown = client.shown(answersIn(fields));
     for (const { question, card } of fields) card.hidden = !shown.some(({ id }) => id === question.id);
   }
   function check() {
@@ -89,7 +89,7 @@ function questionCard(question, draft, id, parents, explained) {
   function problem() {
     if (draft.unclear) return howToWrite(draft.unclear);
     try {
-      question.mechanism.check(question.toSend(answer()));
+      question.toSend(answer());
     } catch {
       return type.advice(question, answer());
     }
@@ -99,7 +99,7 @@ function questionCard(question, draft, id, parents, explained) {
     return !draft.faulty;
   }
   recheck();
-  return { question, card, answer, problem, check };
+  return { question, card, answer, check };
 }
 
 /** Show or clear a card's problem. Gives true if there is none. */
