@@ -6,9 +6,11 @@ import math
 from pathlib import Path
 
 import pytest
-from mechanisms.cases import randomize
+from mechanisms.cases import law_sampler, randomize
 
 import deniable as dn
+from deniable.bulk.kernels.base import one_by_one
+from deniable.device.coins import Coins
 
 VECTORS = json.loads(
     (Path(__file__).parents[1] / "fixtures/browser/wire-format.json").read_text("utf-8")
@@ -30,11 +32,13 @@ def readable(mechanism, report):
     """The form that the vectors give a report in."""
     decoded = report.decode()[0]
     match mechanism.spec.domain.kind:
+        case "number" | "text" if not mechanism.spec.protects:
+            return decoded if decoded == decoded else mechanism.missing
         case "number":
             return [int.from_bytes(report.data.tobytes(), "little")]
         case "text":
             return decoded.tolist()
-        case "multi":
+        case "multi" if mechanism.spec.protects:
             marks = zip(mechanism.categories, decoded, strict=True)
             return [[label, bool(mark)] for label, mark in marks if mark >= 0]
     counts = mechanism.aggregate(report).counts
@@ -54,6 +58,11 @@ def test_mechanism(vector):
         with pytest.raises(dn.DeniableError):
             one_report(mechanism, text)
     assert len(randomize(mechanism, vector["answers"])) == len(vector["answers"])
+    if "sent" in vector:
+        sent = b"".join(map(base64.b64decode, vector["sent"]))
+        assert mechanism.randomize(vector["answers"]).data.tobytes() == sent
+        codes = map(mechanism.spec.domain.code, vector["answers"])
+        assert one_by_one(mechanism.spec, codes, Coins()).tobytes() == sent
     for answer in vector["invalid_answers"]:
         with pytest.raises(dn.DeniableError):
             randomize(mechanism, [vector["answers"][0], answer])
@@ -66,7 +75,7 @@ def test_invalid_description(vector):
         dn.from_dict(valid["description"] | vector["change"])
 
 
-# The next two descriptions have a p of almost 1, so their reports show where an answer goes.
+# The next descriptions have a p of almost 1, so their reports show where an answer goes.
 
 
 def test_text_hash():
@@ -77,9 +86,12 @@ def test_text_hash():
         assert cells == set(enumerate(case["cells"]))
 
 
-def test_number_windows():
-    mechanism = dn.from_dict(VECTORS["number_windows"]["description"])
-    for case in VECTORS["number_windows"]["cases"]:
+@pytest.mark.parametrize("section", ["number_windows", "log_windows"])
+def test_number_windows(section):
+    mechanism = dn.from_dict(VECTORS[section]["description"])
+    for case in VECTORS[section]["cases"]:
+        drawn = law_sampler(mechanism, seed=1)(case["answer"], 400)
+        assert sorted(set(drawn.tobytes())) == case["points"]
         reports = randomize(mechanism, [case["answer"]] * 400, seed=1)
         assert sorted(set(reports.data.tobytes())) == case["points"]
 

@@ -27,7 +27,9 @@ for (const vector of vectors.mechanisms) {
     for (const [report, meaning] of Object.entries(vector.reports)) assert.deepEqual(mechanism.decode(report), meaning);
     for (const report of vector.invalid_reports)
       assert.throws(() => mechanism.decode(report), { code: "impossible_report" });
-    for (const answer of vector.answers) assert.ok(mechanism.decode(mechanism.randomize(answer, {})));
+    const sent = vector.answers.map((answer) => mechanism.randomize(answer, {}));
+    if (vector.sent) assert.deepEqual(sent, vector.sent);
+    else assert.ok(sent.every(mechanism.decode));
     for (const answer of vector.invalid_answers)
       assert.throws(() => mechanism.randomize(answer, {}), { code: "invalid_answer" });
   });
@@ -38,7 +40,7 @@ for (const { name, like, change } of vectors.invalid_descriptions) {
   test(name, () => assert.throws(() => fromDict({ ...description, ...change }), refused));
 }
 
-// The next two descriptions have a p of almost 1, so their reports show where an answer goes.
+// The next descriptions have a p of almost 1, so their reports show where an answer goes.
 
 test("the text hash", () => {
   const mechanism = fromDict(vectors.text_hash.description);
@@ -50,9 +52,19 @@ test("the text hash", () => {
 });
 
 test("the windows of numbers", () => {
-  const mechanism = fromDict(vectors.number_windows.description);
-  for (const { answer, points } of vectors.number_windows.cases) {
-    assert.deepEqual([...new Set(draws(mechanism, answer).flat())].sort(), points);
+  for (const { description, cases } of [vectors.number_windows, vectors.log_windows]) {
+    const mechanism = fromDict(description);
+    for (const { answer, points } of cases) {
+      assert.deepEqual([...new Set(draws(mechanism, answer).flat())].sort(), points);
+    }
+  }
+});
+
+test("a logarithm that errs cannot move the window off the points", (context) => {
+  const mechanism = fromDict(vectors.log_windows.description);
+  for (const [error, points] of [[-50, [0, 1]], [50, [4, 5]]]) {
+    context.mock.method(Math, "log", (number) => (number === 10000 ? 1 : error));
+    assert.deepEqual([...new Set(draws(mechanism, 100).flat())].sort(), points);
   }
 });
 

@@ -293,7 +293,7 @@ def test_unary_is_within_a_fifth_of_a_percent_of_its_best(k, epsilon):
         (dn.LocalHashing, {"prime": 49}, "prime"),
         (dn.LocalHashing, {"prime": 3}, "prime"),
         (dn.ProjectiveGeometry, {"field_size": 2, "recurrence": [1, 0, 0]}, "every point"),
-        (dn.UnaryEncoding, {"version": 2}, "Upgrade"),
+        (dn.UnaryEncoding, {"version": 3}, "Upgrade"),
         (dn.UnaryEncoding, {"mechanism": "magic"}, "must be one of"),
         (dn.ProjectiveGeometry, {"recurrence": None}, "wrong type"),
     ],

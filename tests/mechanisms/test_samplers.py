@@ -21,6 +21,7 @@ MECHANISMS = {
     "several-ticks": dn.TickAll(5, epsilon=6),
     "wide-ticks": dn.TickAll(130, epsilon=1),
     "missing-number": dn.Numeric(0, 9, epsilon=2, missing="No answer"),
+    "log-number": dn.Numeric(1, 1e6, epsilon=2, scale="log"),
 }
 TRIALS = {"kernel": 60_000, "law": 10_000, "javascript": 10_000}
 SAMPLERS = ["kernel", "law", pytest.param("javascript", marks=pytest.mark.slow)]

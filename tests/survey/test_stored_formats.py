@@ -40,7 +40,7 @@ def test_tally_version_1():
         ("400]}", "4", "cut off"),
         ('"3/4"', '"4/5"', "fingerprint"),
         ("450", "4500", "between 0 and n"),
-        ('-tally", "version": 1', '-tally", "version": 2', "Upgrade"),
+        ('-tally", "version": 1', '-tally", "version": 3', "Upgrade"),
         ("deniable-tally", "other", "not a tally"),
     ],
 )

@@ -5,18 +5,19 @@ export const hex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padS
 export const fromBits = (bits) => BigInt(`0b${bits.map(Number).reverse().join("")}`);
 export const setBits = (row) => [...row.toString(2)].reverse().flatMap((bit, place) => (bit === "1" ? [place] : []));
 
-export function toBase64(row, width) {
-  const pairs = row
-    .toString(16)
-    .padStart(2 * width, "0")
-    .match(/../g)
-    .reverse();
-  return btoa(pairs.map((pair) => String.fromCharCode(parseInt(pair, 16))).join(""));
+export const fromBytes = (bytes) => BigInt(`0x${hex([...bytes].reverse())}`);
+
+export function toBytes(row, width) {
+  const digits = row.toString(16).padStart(2 * width, "0");
+  return Uint8Array.from(digits.match(/../g), (pair) => parseInt(pair, 16)).reverse();
 }
+
+export const toBase64 = (row, width) =>
+  btoa(Array.from(toBytes(row, width), (byte) => String.fromCharCode(byte)).join(""));
 
 export function fromBase64(text) {
   try {
-    return BigInt(`0x${hex(Array.from(atob(text), (byte) => byte.charCodeAt(0)).reverse())}`);
+    return fromBytes(Array.from(atob(text), (byte) => byte.charCodeAt(0)));
   } catch {
     return undefined;
   }

@@ -4,7 +4,8 @@
 //   bits     the size of a report
 //   encode   from an answer to what `sample` takes, refusing a bad one
 //   sample   the report, as a BigInt; privacy rests on this
-//   decode   a report in readable form, or nothing if `sample` could not have made it
+//   decode   a report in readable form, or false if `sample` could not have made it
+//   version  of its description, if that is not 1
 
 import { fromBase64, toBase64 } from "./bytes.js";
 import { fingerprintOf } from "./canonical.js";
@@ -13,11 +14,12 @@ import { bitLength, epsilonOf } from "./exact.js";
 import { localHashing } from "./laws/local_hashing.js";
 import { numeric } from "./laws/numeric.js";
 import { projective } from "./laws/projective.js";
-import { randomizedResponse, unprotected } from "./laws/randomized_response.js";
+import { randomizedResponse } from "./laws/randomized_response.js";
 import { strings } from "./laws/strings.js";
 import { subset } from "./laws/subset.js";
 import { tickAll } from "./laws/tick_all.js";
 import { unary } from "./laws/unary.js";
+import { unprotected } from "./laws/unprotected.js";
 import { repeated } from "./repeated.js";
 
 const LAWS = new Map(
@@ -42,8 +44,9 @@ export function fromDict(given) {
   const description = structuredClone(given);
   const build = LAWS.get(description?.mechanism);
   demand(build, "it names a mechanism that this version of deniable.js does not have");
-  checkVersion(description, "mechanism description");
-  const { type, bits, encode, sample, decode, ratio, permanentRatio } = build(description);
+  checkVersion(description, "mechanism description", 2);
+  const { type, bits, encode, sample, decode, ratio, permanentRatio, version = 1 } = build(description);
+  demand(description.version === version, `a mechanism with these keys has format version ${version}`);
   const width = Math.ceil(bits / 8);
   const mechanism = Object.freeze({
     type,
@@ -57,7 +60,8 @@ export function fromDict(given) {
     decode(report) {
       const row = fromBase64(report);
       const intact = row !== undefined && bitLength(row) <= bits && toBase64(row, width) === report;
-      return (intact && decode(row)) || fail("impossible_report", "This mechanism cannot produce that report.");
+      const decoded = intact && decode(row);
+      return decoded === false ? fail("impossible_report", "This mechanism cannot produce that report.") : decoded;
     },
   });
   ratios.set(mechanism, { once: ratio, ever: permanentRatio ?? ratio });

@@ -26,7 +26,7 @@ export function whole(value, name, low, high) {
 
 export const badAnswer = (problem) => fail("invalid_answer", `The answer ${problem}.`);
 
-export function checkVersion({ version }, what) {
-  if (version > 1) fail("newer_version", `This ${what} has format version ${version}. Upgrade deniable.js.`);
-  demand(version === 1, `the ${what} has no format version`);
+export function checkVersion({ version }, what, newest = 1) {
+  if (version > newest) fail("newer_version", `This ${what} has format version ${version}. Upgrade deniable.js.`);
+  demand(Number.isInteger(version) && version > 0, `the ${what} has no format version`);
 }

@@ -11,7 +11,10 @@ Floats: TypeAlias = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """The law of a report. Inside it, the range from `low` to `high` is scaled to [-1, 1]."""
+    """The law of a report. Inside it, the range from `low` to `high` is scaled to [-1, 1].
+
+    On a log scale, those ends and every answer here are logarithms.
+    """
 
     low: float
     high: float
@@ -21,7 +24,6 @@ class Channel:
     values: Floats  # For each output. Its expectation is the answer, or 0 if that is missing.
     answered: Floats  # For each output. Its expectation is 1, or 0 if the answer is missing.
     absent: Floats | None  # The law for a missing answer, if those are counted apart.
-    missing: float | str | None
 
     @property
     def half_range(self) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 from .canonical import check_version, difference
 from .errors import DeniableError, InvalidValueError, one_of
-from .laws.base import VERSION, Spec
+from .laws.base import UNPROTECTED, Spec
 from .laws.local_hashing import LocalHashing
 from .laws.numeric import Numeric
 from .laws.projective import Projective
@@ -14,7 +14,10 @@ from .laws.strings import Strings
 from .laws.subset import Subset
 from .laws.tick_all import TickAll
 from .laws.unary import Unary
+from .laws.unprotected import BY_TYPE
 from .repeated import Repeated
+
+VERSION = 2  # The newest.
 
 _ALL: list[type[Spec[Any]]] = [
     RandomizedResponse,
@@ -37,8 +40,11 @@ def read_description(description: Mapping[str, Any]) -> Spec[Any]:
         raise InvalidValueError("A mechanism's description is the dict that to_dict() returns.")
     check_version(description, "mechanism description", VERSION)
     name = one_of(description.get("mechanism"), "mechanism", SPECS)
+    law = SPECS[name]
+    if name == UNPROTECTED and "type" in description:
+        law = BY_TYPE[one_of(description["type"], "An unprotected question's type", BY_TYPE)]
     try:
-        spec = SPECS[name].from_description(description)
+        spec = law.from_description(description)
     except DeniableError:
         raise
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deniable.bulk.kernels.base import Kernel
+from deniable.device.laws.base import UNPROTECTED
 from deniable.render import display
 from deniable.render.catalogue import look_up, say
 from deniable.render.epsilon import json_epsilon
@@ -36,7 +37,7 @@ class Basis:
 
     @property
     def noisy(self) -> bool:
-        return self.mechanism != "unprotected"
+        return self.mechanism != UNPROTECTED
 
 
 class BaseEstimate(Displayed, ABC):
@@ -94,10 +95,10 @@ class BaseEstimate(Displayed, ABC):
         """The rest of the entry.
 
         `estimates` is a list of rows, `omitted` counts any that `limit` left out, and `notes` has
-        the warnings about these figures. A number adds `mean`, an object with `value`,
-        `standard_error`, `low`, `high` and, where it is known, `true_value`; `quantiles`, an object
-        from levels such as "0.5" to values; and `quantile_intervals`, from the same levels to
-        pairs of bounds.
+        the warnings about these figures. A number adds `mean` or `geometric_mean`, an object with
+        `value`, `standard_error`, `low`, `high` and, where it is known, `true_value`; `quantiles`,
+        an object from levels such as "0.5" to values; and `quantile_intervals`, from the same
+        levels to pairs of bounds.
         """
 
 
@@ -140,9 +141,9 @@ class Decoder(ABC, Generic[K]):
     def estimate(self, counts: NDArray[np.int64], basis: Basis) -> BaseEstimate:
         """The estimate from a tally of at least one report."""
 
-    @abstractmethod
     def doubt(self, counts: NDArray[np.int64], n: int) -> str | None:
         """A warning, if no answers would give such a tally under this mechanism."""
+        return None
 
     @abstractmethod
     def truth(self, prepared: NDArray[Any]) -> Counter[Any]:

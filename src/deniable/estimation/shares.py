@@ -29,7 +29,10 @@ from deniable.render.catalogue import say
 class SharesDecoder(Decoder[Any]):
     """A report supports its sender's category with probability p, and any other one with q."""
 
-    asked_part: float = 1  # The part of the reports that say anything about a given category.
+    @property
+    def asked_part(self) -> float:
+        """The part of the reports that say anything about a given category."""
+        return 1
 
     @property
     def categories(self) -> Categories:
@@ -94,9 +97,9 @@ class SharesDecoder(Decoder[Any]):
 class TicksDecoder(SharesDecoder):
     """Each option is estimated from the reports that are about it."""
 
-    def __init__(self, kernel: Any) -> None:
-        super().__init__(kernel)
-        self.asked_part = kernel.law.asked / kernel.law.k
+    @property
+    def asked_part(self) -> float:
+        return self.kernel.law.asked / self.kernel.law.k
 
     @property
     def categories(self) -> Categories:
@@ -118,6 +121,18 @@ class TicksDecoder(SharesDecoder):
     def truth(self, prepared: NDArray[Any]) -> Counter[Any]:
         counts = bits.column_counts(prepared, self.k).tolist()
         return +Counter(dict(zip(self.categories.labels, counts, strict=True)))
+
+
+class ExactTicksDecoder(TicksDecoder):
+    """Every report is about every option, and is true."""
+
+    asked_part = 1
+
+    def estimate(self, counts: NDArray[np.int64], basis: Basis) -> Estimate:
+        return SharesDecoder.estimate(self, counts, basis)
+
+    def doubt(self, counts: NDArray[np.int64], n: int) -> None:
+        return None
 
 
 def worst_variance(p: Fraction, q: Fraction) -> float:

@@ -34,7 +34,7 @@ class Mechanism(Parts):
 
     def __init_subclass__(cls, spec: type[Spec[Any]] | None = None) -> None:
         if spec is not None:
-            registry.CLASSES[spec.name] = cls
+            registry.CLASSES[spec] = cls
 
     def randomize(self, answers: Any, *, insecure_seed: int | None = None) -> Reports:
         """One report for each answer, in order. If any answer is bad, none is returned.

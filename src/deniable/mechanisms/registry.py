@@ -4,20 +4,24 @@ import importlib
 from collections.abc import Mapping
 from typing import Any
 
-from deniable.device.descriptions import read_description
+from deniable.device.descriptions import SPECS, read_description
 from deniable.device.laws.base import Spec
 
-CLASSES: dict[str, Any] = {}  # By name. A mechanism's class enters itself as it is defined.
+CLASSES: dict[type[Spec[Any]], Any] = {}  # A mechanism's class enters itself as it is defined.
 
 
 def mechanism_class(name: str) -> Any:
+    return _class_for(SPECS[name])
+
+
+def _class_for(law: type[Spec[Any]]) -> Any:
     """The class of the mechanism "tick-all" is in the module tick_all, which loads on first use."""
-    importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
-    return CLASSES[name]
+    importlib.import_module(f"{__package__}.{law.name.replace('-', '_')}")
+    return CLASSES[law]
 
 
 def mechanism_for(spec: Spec[Any]) -> Any:
-    mechanism = object.__new__(mechanism_class(spec.name))
+    mechanism = object.__new__(_class_for(type(spec)))
     mechanism._join(spec)
     return mechanism
 

@@ -9,6 +9,7 @@ from deniable.device.domains.texts import Texts, in_nfc
 from deniable.device.errors import counted
 from deniable.device.exact import Epsilon, checked_epsilon, ratio_for, whole_number
 from deniable.device.laws import strings as laws
+from deniable.estimation.base import Basis
 from deniable.estimation.estimate import Estimate
 from deniable.estimation.shares import best_size, subset_rates
 from deniable.estimation.text.decoder import TOP_COUNT, TextDecoder, given_strings, top_strings
@@ -31,8 +32,8 @@ class StringsTally(Tally):
         They are counted on reports that had no part in choosing them, so being chosen does not
         inflate a count.
         """
-        count, basis = whole_number(count, "count", 1), self._basis(confidence, interval)
-        return top_strings(self._search(), basis, count)
+        count = whole_number(count, "count", 1)
+        return self._top(self._basis(confidence, interval), count)
 
     def estimate(
         self, *, candidates: Any = None, confidence: float = 0.95, interval: str = "exact"
@@ -44,7 +45,12 @@ class StringsTally(Tally):
         """
         if candidates is None:
             return self.top(confidence=confidence, interval=interval)
-        basis = self._basis(confidence, interval)
+        return self._given(self._basis(confidence, interval), candidates)
+
+    def _top(self, basis: Basis, count: int) -> Estimate:
+        return top_strings(self._search(), basis, count)
+
+    def _given(self, basis: Basis, candidates: Any) -> Estimate:
         return given_strings(self._search(), basis, candidates)
 
     def _search(self) -> Search:

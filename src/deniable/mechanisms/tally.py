@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deniable.bulk.columns import whole_array
+from deniable.bulk.kernels.base import MOST_REPORTS
 from deniable.device.canonical import check_version, parse_json
 from deniable.device.errors import InvalidValueError, counted, naming
 from deniable.device.exact import whole_number
@@ -25,14 +25,15 @@ from deniable.render.epsilon import epsilon_text
 from deniable.system import storage
 
 FORMAT = "deniable-tally"
-VERSION = 1
-_MOST_REPORTS = 2**53
+VERSION = 2  # The newest.
 
 
 class Tally:
     """All that the curator needs from `n` reports. Tallies of different people add with `+`.
 
-    For a mechanism over categories, `counts` has the number of reports that support each.
+    For a mechanism over categories, `counts` has the number of reports that support each. For a
+    number or a text that is sent as answered it is packed, and is given as pairs of an answer and
+    its count.
     """
 
     __slots__ = ("_counts", "_mechanism", "_n", "origin")
@@ -42,16 +43,8 @@ class Tally:
     origin: Origin
 
     def __new__(cls, mechanism: Parts, *, n: int, counts: Any) -> "Tally":
-        n = whole_number(n, "n", 0, _MOST_REPORTS)
-        array = whole_array(
-            mechanism.encoder.in_order(counts), "counts", -_MOST_REPORTS, _MOST_REPORTS
-        )
-        if array.shape != (mechanism.kernel.tally_size,):
-            raise InvalidValueError(
-                f"counts must be {mechanism.kernel.tally_size:,} numbers, in the order of the "
-                f"mechanism's categories; got shape {array.shape}."
-            )
-        mechanism.kernel.check_tally(n, array)
+        n = whole_number(n, "n", 0, MOST_REPORTS)
+        array = mechanism.kernel.read_tally(n, mechanism.encoder.in_order(counts))
         return trusted_tally(mechanism, n, array, Origin())
 
     @property
@@ -87,7 +80,7 @@ class Tally:
             self.origin = replace(self.origin, sources=sources)
         document = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": self._mechanism.kernel.tally_version,
             "mechanism": self._mechanism.to_dict(),
             "fingerprint": self._mechanism.fingerprint,
             "simulated": self.simulated,
@@ -95,7 +88,7 @@ class Tally:
             "round": self.origin.round,
             "sources": sorted(self.origin.sources),
             "n": self._n,
-            "counts": self._counts.tolist(),
+            "counts": self._mechanism.kernel.written(self._counts),
         }
         storage.write_text(path, json.dumps(document, ensure_ascii=False) + "\n")
 
@@ -117,9 +110,8 @@ class Tally:
                 "people twice and its intervals are too narrow. Add each only once.",
                 stacklevel=2,
             )
-        return trusted_tally(
-            self._mechanism, self._n + other._n, self._counts + other._counts, origin
-        )
+        counts = self._mechanism.kernel.merge(self._counts, other._counts)
+        return trusted_tally(self._mechanism, self._n + other._n, counts, origin)
 
     def __radd__(self, other: int) -> "Tally":
         return self if type(other) is int and other == 0 else NotImplemented  # sum() starts at 0.

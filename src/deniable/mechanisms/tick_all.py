@@ -16,7 +16,24 @@ from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.mechanisms.reports import Reports
 
 
-class TickAll(CategoricalMechanism, spec=laws.TickAll):
+class TicksMechanism(CategoricalMechanism):
+    """An answer is any set of options."""
+
+    _encoder_class = TicksEncoder
+
+    def encode(self, answers: Any) -> Any:
+        """A 1 for each ticked option: shape (k,), or (n, k). This is not yet private."""
+        column = self.encoder.column(answers)
+        ticks = bits.unpack(self.encoder.encode(column), self.decoder.k)
+        return ticks[0] if column.single else ticks
+
+    def perturb(self, encoded: Any, *, insecure_seed: int | None = None) -> Reports:
+        """Randomize what `encode` returned."""
+        ticks = self._options.indicators(encoded, "The vectors from encode")
+        return self.randomize(ticks, insecure_seed=insecure_seed)
+
+
+class TickAll(TicksMechanism, spec=laws.TickAll):
     """A question whose answer is any set of options. Each option gets its own estimate.
 
     One person's answer is a set. Many are a list or column of collections, or an n by k array of
@@ -25,7 +42,7 @@ class TickAll(CategoricalMechanism, spec=laws.TickAll):
     which is 1 up to an epsilon of about 3.
     """
 
-    _encoder_class, _kernel_class, _decoder_class = TicksEncoder, TickAllKernel, TicksDecoder
+    _kernel_class, _decoder_class = TickAllKernel, TicksDecoder
     spec: laws.TickAll
 
     def __init__(
@@ -50,17 +67,6 @@ class TickAll(CategoricalMechanism, spec=laws.TickAll):
     def asked(self) -> int:
         """How many options one report is about."""
         return self.spec.asked
-
-    def encode(self, answers: Any) -> Any:
-        """A 1 for each ticked option: shape (k,), or (n, k). This is not yet private."""
-        column = self.encoder.column(answers)
-        ticks = bits.unpack(self.encoder.encode(column), self.spec.k)
-        return ticks[0] if column.single else ticks
-
-    def perturb(self, encoded: Any, *, insecure_seed: int | None = None) -> Reports:
-        """Randomize what `encode` returned."""
-        ticks = self._options.indicators(encoded, "The vectors from encode")
-        return self.randomize(ticks, insecure_seed=insecure_seed)
 
     def _summary(self) -> str:
         return f"{self.spec.k:,} options, {self.asked} asked, p={float(self.p):.6g}"

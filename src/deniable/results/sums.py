@@ -43,7 +43,7 @@ class Sum:
     def __add__(self, other: "Sum") -> "Sum":
         packed = self.packed or other.packed
         if self.packed and other.packed:
-            packed = _pack(self._unpacked() + other._unpacked())
+            packed = _pack(self.mechanism.kernel.merge(self._unpacked(), other._unpacked()))
         simulated = self.simulated or other.simulated
         total = Sum(self.mechanism, self.n + other.n, simulated, self.rows + other.rows, packed)
         if _may_wait(self.mechanism, len(total.rows)):
@@ -54,7 +54,7 @@ class Sum:
         counts = self._unpacked()
         if self.rows:
             rows = np.frombuffer(self.rows, np.uint8).reshape(-1, self.mechanism.spec.width)
-            counts += self.mechanism.kernel.count(rows)
+            counts = self.mechanism.kernel.merge(counts, self.mechanism.kernel.count(rows))
         return trusted_tally(self.mechanism, self.n, counts, Origin(self.simulated))
 
     @property
@@ -63,11 +63,11 @@ class Sum:
         return len(self.rows) + len(self.packed)
 
     def _unpacked(self) -> NDArray[np.int64]:
-        size = self.mechanism.kernel.tally_size
         if not self.packed:
-            return np.zeros(size, _COUNT)
-        planes = np.frombuffer(pyarrow.decompress(self.packed, size * _COUNT.itemsize, "zstd"), "B")
-        return planes.reshape(-1, size).T.copy().view(_COUNT).reshape(-1)
+            return np.zeros(self.mechanism.kernel.tally_size, _COUNT)
+        stream = pyarrow.input_stream(pyarrow.py_buffer(self.packed), compression="zstd")
+        planes = np.frombuffer(stream.read(), np.uint8)
+        return planes.reshape(_COUNT.itemsize, -1).T.copy().view(_COUNT).reshape(-1)
 
 
 def _may_wait(mechanism: Any, size: int) -> bool:
@@ -76,5 +76,5 @@ def _may_wait(mechanism: Any, size: int) -> bool:
 
 def _pack(counts: NDArray[np.int64]) -> bytes:
     """Byte by byte across the counts, so that their high bytes make long runs of zeros."""
-    planes = np.ascontiguousarray(counts, _COUNT).view(np.uint8).reshape(len(counts), -1).T
+    planes = np.ascontiguousarray(counts, _COUNT).view(np.uint8).reshape(-1, _COUNT.itemsize).T
     return pyarrow.compress(planes.tobytes(), "zstd").to_pybytes()

@@ -3,13 +3,14 @@
 import { utf8 } from "../bytes.js";
 import { badAnswer, demand, whole } from "../errors.js";
 
-export function textsOf(description) {
+export function textsOf(description, longest = 256) {
   const { alphabet, truncate, missing } = description;
-  const most = whole(description.max_length, "max_length", 1, 256);
+  const most = whole(description.max_length, "max_length", 1, longest);
   demand(
     [alphabet, missing].every((text) => text == null || typeof text === "string"),
     "alphabet and missing must be text",
   );
+  const spells = (text) => !alphabet || [...text].every((character) => alphabet.includes(character));
   function encode(answer) {
     const given = answer ?? missing ?? badAnswer("is missing, and this question must be answered");
     if (typeof given !== "string" || /\p{Surrogate}/u.test(given)) badAnswer("is not text");
@@ -19,9 +20,8 @@ export function textsOf(description) {
       text = text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(most)).read);
     }
     if (text === missing) return [];
-    if (alphabet && ![...text].every((character) => alphabet.includes(character)))
-      badAnswer("has a character that is not in the alphabet");
+    if (!spells(text)) badAnswer("has a character that is not in the alphabet");
     return utf8(text);
   }
-  return { most, encode };
+  return { most, spells, encode };
 }

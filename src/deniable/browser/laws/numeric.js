@@ -11,7 +11,7 @@ import { bitLength, oddsRatio, over, probability, range } from "../exact.js";
 import { coin, uniform } from "../randomness.js";
 
 export function numeric(description) {
-  const { low, high, apart, encode } = numbersOf(description);
+  const { apart, isLog, position, encode } = numbersOf(description);
   const { scores } = description;
   const outputs = whole(Array.isArray(scores) && scores.length, "the number of scores", 2, 256);
   for (const score of scores) whole(score, "a score", -(2 ** 40), 2 ** 40);
@@ -26,7 +26,7 @@ export function numeric(description) {
   const last = levels.at(-1);
   // Floats only choose where the window starts. Privacy holds wherever that is.
   function windowStart(answer) {
-    const goal = Math.floor(((answer - low) / (high - low)) * (2 * last) + 0.5) - last;
+    const goal = Math.floor(position(answer) * (2 * last) + 0.5) - last;
     const start = levels.slice(1, -1).filter((level) => level <= goal).length;
     return start + coin(over(goal - levels[start], levels[start + 1] - levels[start]));
   }
@@ -39,6 +39,7 @@ export function numeric(description) {
   const decode = (row) => row <= largest && [Number(row)];
   return {
     type: "number",
+    version: isLog ? 2 : 1,
     encode,
     sample,
     decode,

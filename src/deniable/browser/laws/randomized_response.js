@@ -32,7 +32,7 @@ export function randomizedResponse(description) {
 }
 
 /** The answer itself, for a question with `protect = false`. There is no privacy. */
-export function unprotected(description) {
+export function unprotectedCategory(description) {
   demand(description.p === "1" && description.q === "0", "an unprotected question has p = 1 and q = 0");
   return oneCategory(categoriesOf(description), null, (code) => code);
 }

@@ -9,18 +9,21 @@ from numpy.typing import NDArray
 
 from deniable.bulk import bits
 from deniable.bulk.bits import Rows
+from deniable.bulk.columns import whole_array
 from deniable.bulk.randomness import RandomSource
 from deniable.device.coins import Coins
 from deniable.device.errors import InvalidValueError
 from deniable.device.laws.base import Law, Spec
 
 L = TypeVar("L", bound=Law[Any])
+MOST_REPORTS = 2**53
 
 
 class Kernel(ABC, Generic[L]):
     """Draws, checks, counts and reads the reports of one law, as rows of bytes."""
 
     per_report: int | None = None  # What each report adds to the sum of a tally, if that is fixed.
+    tally_version = 1  # Of the file that holds what `written` gives.
 
     def __init__(self, law: L) -> None:
         self.law = law
@@ -37,11 +40,15 @@ class Kernel(ABC, Generic[L]):
     @property
     @abstractmethod
     def tally_size(self) -> int:
-        """How many integers a tally holds."""
+        """How many integers an empty tally holds. Only a list of answers grows beyond that."""
 
     @abstractmethod
     def count(self, data: Rows) -> NDArray[np.int64]:
-        """The tally of valid rows. Tallies of two batches add up to that of both."""
+        """The tally of valid rows."""
+
+    def merge(self, first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The tally of two batches, from that of each."""
+        return first + second
 
     @abstractmethod
     def decode(self, data: Rows) -> NDArray[Any]:
@@ -54,6 +61,21 @@ class Kernel(ABC, Generic[L]):
     @abstractmethod
     def log_likelihood(self, data: Rows, answer: Any) -> NDArray[np.float64]:
         """The log of each row's chance given the answer, plus any term free of the answer."""
+
+    def written(self, counts: NDArray[np.int64]) -> list[Any]:
+        """A tally as its file holds it."""
+        return counts.tolist()
+
+    def read_tally(self, n: int, counts: Any) -> NDArray[np.int64]:
+        """The inverse of `written`, for counts that are not trusted."""
+        array = whole_array(counts, "counts", -MOST_REPORTS, MOST_REPORTS)
+        if array.shape != (self.tally_size,):
+            raise InvalidValueError(
+                f"counts must be {self.tally_size:,} numbers, in the order of the "
+                f"mechanism's categories; got shape {array.shape}."
+            )
+        self.check_tally(n, array)
+        return array
 
     def check_tally(self, n: int, counts: NDArray[np.int64]) -> None:
         """Refuse sums that no n reports could give."""

@@ -13,6 +13,7 @@ from deniable.bulk.channel import Channel
 from deniable.bulk.kernels.base import Kernel, impossible_report
 from deniable.bulk.randomness import RandomSource
 from deniable.bulk.sampling import bernoulli, select, uniform, uniform_below
+from deniable.bulk.scales import ends_on_scale, on_scale
 from deniable.device.errors import InvalidValueError
 from deniable.device.laws.numeric import Numeric
 
@@ -29,9 +30,10 @@ class NumericKernel(Kernel[Numeric]):
         return np.array(self.law.levels, np.int64)
 
     def _goals(self, answers: NDArray[np.float64]) -> NDArray[np.int64]:
-        last, low, high = self._levels[-1], self.law.domain.low, self.law.domain.high
-        scaled = (answers - low) / (high - low) * (2.0 * last) + 0.5
-        return scaled.astype(np.int64) - last
+        last, (low, high) = self._levels[-1], ends_on_scale(self.law.domain)
+        positions = (on_scale(self.law.domain, answers) - low) / (high - low)
+        # Clamped, so that the window lies among the points however `log` rounds.
+        return (positions.clip(0, 1) * (2.0 * last) + 0.5).astype(np.int64) - last
 
     def _starts(self, answers: NDArray[np.float64], source: RandomSource) -> NDArray[np.intp]:
         """Where each window starts: one of the two positions around the goal."""
@@ -73,8 +75,8 @@ class NumericKernel(Kernel[Numeric]):
             answered = np.append(answered * float(self.law.p), float(self.law.p - 1))
             answered /= float(self.law.p - stray)
         knots = self._levels / last
-        low, high, missing = self.law.domain.low, self.law.domain.high, self.law.domain.missing
-        return Channel(low, high, self.law.target, knots, laws, values, answered, absent, missing)
+        low, high = ends_on_scale(self.law.domain)
+        return Channel(low, high, self.law.target, knots, laws, values, answered, absent)
 
     @cached_property
     def _decoded(self) -> NDArray[np.float64]:
@@ -86,13 +88,7 @@ class NumericKernel(Kernel[Numeric]):
         return self._decoded[bits.rows_to_integers(data)]
 
     def undecode(self, values: Any) -> Rows:
-        try:
-            given = np.atleast_1d(np.asarray(values, np.float64))
-        except (TypeError, ValueError, OverflowError):
-            given = np.empty((0, 0))
-        if given.ndim != 1:
-            raise InvalidValueError("The reports must be a list of numbers, as decode gives them.")
-        known = self._decoded[: len(self.law.scores)]
+        given, known = given_numbers(values), self._decoded[: len(self.law.scores)]
         outputs = ((known[1:] + known[:-1]) / 2).searchsorted(given)
         # Text files round numbers, so a near match will do.
         matched = np.abs(given - known[outputs]) <= 1e-6 * (known[-1] - known[0])
@@ -109,3 +105,14 @@ class NumericKernel(Kernel[Numeric]):
         if law is None or not np.isnan(value[0]):
             law = channel.laws_at(self._goals(value) / self._levels[-1])[0]
         return np.log(law)[bits.rows_to_integers(data)]
+
+
+def given_numbers(values: Any) -> NDArray[np.float64]:
+    """Decoded reports that are not trusted."""
+    try:
+        given = np.atleast_1d(np.asarray(values, np.float64))
+    except (TypeError, ValueError, OverflowError):
+        given = np.empty((0, 0))
+    if given.ndim != 1:
+        raise InvalidValueError("The reports must be a list of numbers, as decode gives them.")
+    return given

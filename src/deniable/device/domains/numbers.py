@@ -8,11 +8,13 @@ from decimal import Decimal
 from typing import Any, Self
 
 from .. import cells
-from ..errors import AnswerError, InvalidValueError
+from ..errors import AnswerError, InvalidValueError, one_of
 from ..words import UNDECIDED
 
 _LARGEST = 1e100  # So that squares and sums stay finite.
+_LEAST_RATIO = 1.001  # Of high to low on a log scale, so that their logarithms differ everywhere.
 _LONGEST_LABEL = 200
+SCALES = ("linear", "log")
 MISSING_FIX = 'Set missing to a label such as "No answer", or to a number that stands in.'
 OUTSIDE_FIX = "Widen the range, or set clip to true to count it as the nearer end."
 LABELLED_OUTSIDE = cells.Unclear(
@@ -29,15 +31,23 @@ class Range:
     high: float
     clip: bool
     missing: float | str | None
+    scale: str = "linear"  # Bounds and codes are in the answer's own units on either scale.
     kind = "number"
 
     @classmethod
-    def checked(cls, low: Any, high: Any, clip: Any, missing: Any) -> Self:
+    def checked(cls, low: Any, high: Any, clip: Any, missing: Any, scale: Any = "linear") -> Self:
         low, high = _finite(low, "low"), _finite(high, "high")
         if not high - low >= 1 / _LARGEST:
             raise InvalidValueError(
                 f"low must be below high; got {number_text(low)} and {number_text(high)}. "
                 "Give the least and the greatest answer that you expect."
+            )
+        is_log = one_of(scale, "scale", SCALES) == "log"
+        if is_log and not (low >= 1 / _LARGEST and high >= low * _LEAST_RATIO):
+            raise InvalidValueError(
+                f"On a log scale low must be above 0, and high at least {_LEAST_RATIO} times low; "
+                f"got {number_text(low)} and {number_text(high)}. Raise low, and set clip to true "
+                "to count smaller answers as low."
             )
         if not isinstance(cells.plain(clip), bool):
             raise InvalidValueError(f"clip must be True or False; got {clip!r}.")
@@ -55,7 +65,7 @@ class Range:
                     "missing stands in for an answer, so it must be between low and high; got "
                     f'{number_text(missing)}. To leave such answers out, try missing="No answer".'
                 )
-        return cls(low, high, bool(clip), missing)
+        return cls(low, high, bool(clip), missing, scale)
 
     @classmethod
     def from_description(cls, description: Mapping[str, Any]) -> Self:
@@ -63,14 +73,28 @@ class Range:
         if missing is not None and not description["missing_apart"]:
             missing = float(missing)
         low, high = float(description["low"]), float(description["high"])
-        return cls.checked(low, high, description["clip"], missing)
+        scale = description.get("scale", "linear")
+        return cls.checked(low, high, description["clip"], missing, scale)
 
     def describe(self) -> dict[str, Any]:
         entries = {"low": number_text(self.low), "high": number_text(self.high), "clip": self.clip}
+        if self.is_log:
+            entries["scale"] = self.scale
         if self.missing is None:
             return entries
         text = self.missing if isinstance(self.missing, str) else number_text(self.missing)
         return entries | {"missing": text, "missing_apart": self.label is not None}
+
+    @property
+    def is_log(self) -> bool:
+        return self.scale == "log"
+
+    def position(self, code: float) -> float:
+        """How far along the scale a number lies: from 0 to 1, however `log` rounds."""
+        low, high = self.low, self.high
+        if not self.is_log:
+            return (code - low) / (high - low)
+        return min(max(math.log(code / low) / math.log(high / low), 0), 1)
 
     @property
     def label(self) -> str | None:

@@ -27,8 +27,10 @@ class Texts:
     kind = "text"
 
     @classmethod
-    def checked(cls, max_length: Any, alphabet: Any, truncate: Any, missing: Any) -> Self:
-        max_length = whole_number(max_length, "max_length", 1, MOST_BYTES)
+    def checked(
+        cls, max_length: Any, alphabet: Any, truncate: Any, missing: Any, most: int = MOST_BYTES
+    ) -> Self:
+        max_length = whole_number(max_length, "max_length", 1, most)
         if not isinstance(cells.plain(truncate), bool):
             raise InvalidValueError(f"truncate must be True or False; got {truncate!r}.")
         if alphabet is not None:
@@ -43,12 +45,13 @@ class Texts:
         return cls(max_length, alphabet, bool(truncate), missing)
 
     @classmethod
-    def from_description(cls, description: Mapping[str, Any]) -> Self:
+    def from_description(cls, description: Mapping[str, Any], most: int = MOST_BYTES) -> Self:
         return cls.checked(
             description["max_length"],
             description.get("alphabet"),
             description["truncate"],
             description.get("missing"),
+            most,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -84,10 +87,14 @@ class Texts:
                 )
             text = encoded[: self.max_length].decode(errors="ignore")
             encoded = b"" if text == self.missing else text.encode()
-        if self._characters is not None and not self._characters.issuperset(text):
+        if not self.spells(text):
             fix = "Add the character to the alphabet, or clean the answers first."
             raise AnswerError(0, "has a character that is not in the alphabet", fix)
         return encoded
+
+    def spells(self, text: str) -> bool:
+        """Whether the alphabet has all of its characters."""
+        return self._characters is None or self._characters.issuperset(text)
 
     def interpret(self, cell: Any, decimal: str | None = None) -> str | None:
         """Only a blank cell is missing: "None" and "NA" may well be what someone answered."""

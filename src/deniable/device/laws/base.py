@@ -12,7 +12,7 @@ from ..domains.categories import MAX_CATEGORIES, Categories
 from ..errors import InvalidValueError
 from ..exact import epsilon_of
 
-VERSION = 1  # Of a description.
+UNPROTECTED = "unprotected"  # The name of every law that sends the answer itself.
 
 
 class Domain(Protocol):
@@ -67,6 +67,15 @@ class Spec(ABC, Generic[D]):
     def draw(self, code: Any, coins: Coins) -> int:
         """One report with fresh noise, sent as `width` little-endian bytes. Privacy rests on it."""
 
+    @property
+    def protects(self) -> bool:
+        return self.name != UNPROTECTED
+
+    @property
+    def version(self) -> int:
+        """Of its description: the lowest whose readers cannot mistake it for another."""
+        return 1
+
     @cached_property
     def width(self) -> int:
         return (self.report_bits + 7) // 8
@@ -80,7 +89,7 @@ class Spec(ABC, Generic[D]):
         return fingerprint_of(self.describe())
 
     def describe(self) -> dict[str, Any]:
-        head = {"version": VERSION, "mechanism": self.name}
+        head = {"version": self.version, "mechanism": self.name}
         return head | self.domain.describe() | self.parameters()
 
     def __eq__(self, other: object) -> bool:

@@ -26,7 +26,7 @@ class Numeric(Law[Range]):
 
     There is a point for each score. A missing answer that is counted apart has a window of its
     own after those, whose points are all reported as one. The window is placed so that the
-    expected score is linear in the answer, which makes the mean unbiased.
+    expected score is linear in the answer, or in its logarithm, which makes that mean unbiased.
 
     Privacy: wherever the window is, a point has probability p / window or (1 - p) / (points -
     window), so the ratio is p (points - window) / ((1 - p) window). Floats only choose where the
@@ -48,14 +48,18 @@ class Numeric(Law[Range]):
 
     def _start(self, number: float, coins: Coins) -> int:
         """One of the two positions whose levels lie around the number's goal."""
-        levels, low, high = self.levels, self.domain.low, self.domain.high
-        goal = int((number - low) / (high - low) * (2.0 * levels[-1]) + 0.5) - levels[-1]
+        levels = self.levels
+        goal = int(self.domain.position(number) * (2.0 * levels[-1]) + 0.5) - levels[-1]
         left = bisect.bisect_right(levels, goal, 1, len(levels) - 1) - 1
         return left + (coins.below(levels[left + 1] - levels[left]) < goal - levels[left])
 
     @property
     def ratio(self) -> Fraction:
         return odds_ratio(self.p, Fraction(self.window, self.points))
+
+    @property
+    def version(self) -> int:
+        return 2 if self.domain.is_log else 1
 
     def __post_init__(self) -> None:
         odds_ratio(self.p, Fraction(self.window, self.points))

@@ -10,7 +10,7 @@ from ..coins import Coins
 from ..domains.categories import Categories, Label
 from ..errors import InvalidValueError, listing
 from ..exact import probability
-from .base import CategoryLaw, odds_ratio
+from .base import UNPROTECTED, CategoryLaw, odds_ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ class RandomizedResponse(CategoryLaw):
 class Unprotected(RandomizedResponse):
     """The true answer. There is no privacy, so a device sends it only where that was agreed."""
 
-    name = "unprotected"
+    name = UNPROTECTED
     p: Fraction = Fraction(1)
     q: Fraction = Fraction(0)
 

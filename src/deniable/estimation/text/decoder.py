@@ -59,8 +59,8 @@ class TextDecoder(Decoder[StringsKernel]):
         return {"smallest_share": smallest_share(self.kernel.law, n)}
 
 
-def given_strings(search: Search, basis: Basis, candidates: Any) -> Estimate:
-    texts = search.texts
+def candidate_labels(texts: TextEncoder, candidates: Any) -> list[Any]:
+    """Each candidate once, when all are known to be possible answers."""
     values, indices = as_column(candidates).dictionary()
     try:
         texts.encode(Column(values, indices))
@@ -70,8 +70,12 @@ def given_strings(search: Search, basis: Basis, candidates: Any) -> Estimate:
             "anyone's answer. Leave it out."
         ) from None
     given = (values[index] for index in indices.tolist())
-    labels = list(dict.fromkeys(texts.domain.missing if item is None else item for item in given))
-    padded = texts.encode(as_column(labels))
+    return list(dict.fromkeys(texts.domain.missing if item is None else item for item in given))
+
+
+def given_strings(search: Search, basis: Basis, candidates: Any) -> Estimate:
+    labels = candidate_labels(search.texts, candidates)
+    padded = search.texts.encode(as_column(labels))
     # With a handful of reports, none may hash the whole of a string, and its share then comes out
     # as 0. Dividing by the chance that some do keeps the estimate unbiased.
     heard = 1 - (1 - search.pooled_part(padded)) ** basis.n
