@@ -416,3 +416,69 @@ test("a record of version 1 opens, and a newer one is left alone", async () => {
   await assert.rejects(open(), { code: "newer_version" });
   assert.equal(storage.texts.get(key), '{"version":2}');
 });
+
+const CODE = "0123456789abcdef".repeat(2);
+const storedPeople = () => JSON.parse([...storage.texts.values()][0]).people;
+const invited = (code, options) => open({ perInvitation: true, ...options }, `${link}#invitation=${code}`);
+
+test("an invitation survives what mail programs do to a link", async () => {
+  const broken = `${CODE.slice(0, 9)}%0D%0A${CODE.slice(9)}`;
+  const mangled = [`${CODE}.`, `${CODE}%3E),`, `${CODE}。`, `${CODE}?utm=1`, CODE.toUpperCase(), broken];
+  for (const code of [...mangled, `${CODE}0`, "Other-Code."])
+    await (await invited(code, { session: {} })).submit({ job: 1 });
+  assert.deepEqual(
+    sent().map(({ invitation }) => invitation),
+    [...mangled.map(() => CODE), `${CODE}0`, "Other-Code."],
+  );
+});
+
+test("only the collector's own verdict fails the check of an invitation", async () => {
+  served.invitations = true;
+  assert.equal((await (await open()).checkInvitation()).code, "invitation_required");
+  const client = await invited(CODE);
+  for (const other of [...FOREIGN, refusal(429, "rate_limited"), refusal(404, "unknown_round")]) {
+    reply = () => other;
+    assert.equal(await client.checkInvitation(), undefined);
+  }
+  reply = () => refusal(403, "invitation_used");
+  assert.equal((await client.checkInvitation()).code, "invitation_used");
+  assert.deepEqual(posts.at(-1), { invitation: CODE, round: null });
+});
+
+test("with a new invitation in a new round, the same person keeps their noise", async () => {
+  serve("rounds", { round: "1" });
+  await submit({ job: 5 });
+  assert.equal(await (await invited(CODE)).takeOver(), false);
+  served.round = "2";
+  const client = await invited(CODE);
+  assert.equal((await client.status()).answeredBefore, true);
+  assert.equal(await client.takeOver(), true);
+  const { lifetimeEpsilon, answeredBefore } = await client.submit({ job: 5 });
+  assert.deepEqual([Math.round(lifetimeEpsilon), answeredBefore, storedPeople().length], [4, false, 1]);
+  assert.ok(![...storage.texts.values()].join().includes(CODE));
+});
+
+test("a session stores only its queue, and learns what another tab did with it", async () => {
+  await submit({ job: 1 }, { respondent: "shared" }); // As the first release's page left it.
+  const [client, other] = [await open({ session: {} }), await open()];
+  down = true;
+  const [{ state }] = await Promise.all([client.submit({ job: 2 }), client.status()]);
+  assert.deepEqual([state, storedPeople().map(({ name }) => name)], ["queued", []]);
+  down = false;
+  await other.flush();
+  assert.equal((await client.flush()).state, "sent");
+  assert.deepEqual([sent().length, distinct(sent())], [3, 2]);
+});
+
+test("a delivered unprotected answer is erased on request, and otherwise kept", async () => {
+  serve("partly protected");
+  for (const [keepUnprotected, kept] of [
+    [undefined, ["age", "sales"]],
+    [false, ["sales"]],
+  ]) {
+    storage = storageInMemory();
+    const { submission } = await submit({ sales: true, age: "old" }, { allowUnprotected: ["age"], keepUnprotected });
+    assert.deepEqual(submission, sent().at(-1));
+    assert.deepEqual(Object.keys(storedPeople()[0].turns[0].submission.reports).sort(), kept);
+  }
+});

@@ -1,9 +1,11 @@
 // The client: it randomizes answers, stores the reports, and only then sends them.
 
+import { answerTo, shownQuestions } from "./branching.js";
 import { badAnswer, demand, fail } from "./errors.js";
 import { checkLimits, lifetimeCost, limitsIn } from "./limits.js";
 import { readLink } from "./link.js";
 import { rowCount } from "./memory.js";
+import { eraseUnprotected, holderName, moveToEnd, predecessorOf, SHARED, updateInSession } from "./people.js";
 import { randomId, uniform } from "./randomness.js";
 import { backOff, browserStorage, claim, enqueue, isPaused, named, ownPart, release } from "./state.js";
 import { settle, updateRecord } from "./state.js";
@@ -12,13 +14,18 @@ import { acknowledges, isDenied, refusalIn, request, surveyIn } from "./transpor
 
 const BATCH = 50;
 const POLL_MS = 100;
+const CHECK_MS = 3000;
 
 /** One respondent's device, for one survey and its current round. Get one from `Client.open`. */
 export class Client {
   #api;
   #key;
   #storage;
+  #session;
+  #keepUnprotected;
   #respondent;
+  /** What is stored of a person goes under this: the respondent, perhaps with the invitation. */
+  #name;
   #invitation;
   #budget;
   #rounds;
@@ -27,14 +34,17 @@ export class Client {
   questions;
 
   static async open(link, options = {}) {
-    const { respondent = "", storage = browserStorage } = options;
+    const { respondent = "", storage = browserStorage, session, perInvitation, keepUnprotected = true } = options;
     const { id, api, key, invitation } = readLink(link);
     const limits = limitsIn(options);
     const client = new Client();
     client.#api = api;
     client.#key = key;
     client.#storage = storage;
-    client.#respondent = String(respondent);
+    client.#session = session;
+    client.#keepUnprotected = keepUnprotected;
+    client.#respondent = session ? SHARED : String(respondent);
+    client.#name = holderName(client.#respondent, perInvitation && invitation);
     client.#invitation = invitation;
     client.#budget = limits.lifetimeBudget;
 
@@ -61,6 +71,11 @@ export class Client {
     return client;
   }
 
+  /** Those of `questions` that these answers leave visible. The rest are sent as missing. */
+  shown(answers) {
+    return shownQuestions(this.questions, answers);
+  }
+
   /** Where this respondent stands in this round. */
   status() {
     return this.#update((record) => {
@@ -73,6 +88,7 @@ export class Client {
         submission,
         error,
         ...cost,
+        answeredBefore: Boolean(predecessorOf(record, this.#respondent, person)),
         queued: record.queue.length,
         retryAt: record.retryAt,
       };
@@ -88,7 +104,7 @@ export class Client {
   async submit(answers, { lifetimeBudget = this.#budget } = {}) {
     if (!(lifetimeBudget > 0)) fail("invalid_option", "lifetimeBudget must be above 0.");
     const { fingerprint, ask, round, closed } = this.survey;
-    const drew = await this.#update((record) => {
+    const drawn = await this.#update((record) => {
       const { person, turn } = this.#own(record);
       // One fingerprint for life: a collector gets no fresh noise by changing the parameters.
       if (this.#differsFrom((person.fingerprint ??= fingerprint), (person.rounds ??= this.#rounds))) {
@@ -104,18 +120,24 @@ export class Client {
         const id = randomId();
         turn.submission = { id, reports: this.#randomize(answers, person, lifetimeBudget), ...(round && { round }) };
       }
-      if (turn.state === "sent") return false;
+      if (turn.state === "sent") return undefined;
       enqueue(record, turn, fingerprint, this.#invitation);
-      return isNew;
+      moveToEnd(record, person);
+      return isNew ? turn.submission : undefined;
     });
-    return { ...(await this.flush()), drew };
+    return { ...(await this.flush()), drew: Boolean(drawn), ...(drawn && { submission: drawn }) };
   }
 
   /** Send what is queued, unless the collector has asked for a pause. A failed network is no error. */
   async flush() {
     const refused = [];
     for (let size = BATCH; ;) {
-      const batch = await this.#update((record) => record.queue.length && !isPaused(record) && claim(record, size));
+      const batch = await this.#update((record) => {
+        // Another tab cannot tell a session what became of its submission. Sending it again does.
+        const { person, turn } = this.#own(record);
+        if (this.#session && turn.state === "queued") enqueue(record, turn, person.fingerprint, this.#invitation);
+        return record.queue.length && !isPaused(record) && claim(record, size);
+      });
       if (!batch) break;
       if (!batch.length) {
         await new Promise((resume) => setTimeout(resume, POLL_MS)); // Other tabs have the rest, and may fail.
@@ -136,9 +158,35 @@ export class Client {
     return { ...(await this.status()), refused };
   }
 
+  /** The refusal that the link's invitation would meet in this round. Nothing, if there is none or no reply. */
+  async checkInvitation() {
+    const { invitations, round } = this.survey;
+    if (!invitations) return undefined;
+    if (!this.#invitation) return { code: "invitation_required", message: "This survey needs an invitation." };
+    const body = { invitation: this.#invitation, round: round === FIRST_ROUND ? null : round };
+    const reply = await request(`${this.#api}/invitations/check`, body, CHECK_MS);
+    return reply.status === 403 ? refusalIn(reply) : undefined;
+  }
+
+  /**
+   * The link's holder is the person who last answered here: carry on with their noise, and with any
+   * report that was refused. Gives false, and changes nothing, if they have a report in this round.
+   */
+  takeOver() {
+    return this.#update((record) => {
+      const { person } = this.#own(record);
+      const before = predecessorOf(record, this.#respondent, person);
+      if (!before) return true;
+      if (["queued", "sent"].includes(ownPart(record, before.name, this.survey.round).turn.state)) return false;
+      record.people = record.people.filter((other) => other !== person);
+      before.name = this.#name;
+      return true;
+    });
+  }
+
   /** Erase this respondent from the device. A submission that is still queued stays queued. */
   async forget() {
-    await this.#update((record) => (record.people = record.people.filter(({ name }) => name !== this.#respondent)));
+    await this.#update((record) => (record.people = record.people.filter(({ name }) => name !== this.#name)));
   }
 
   /** The reply to a batch. What was answered before any round was known joins the first that is. */
@@ -184,11 +232,14 @@ export class Client {
       badAnswer("must be a plain object, keyed by question id");
     const unknown = Object.keys(answers).find((name) => !questions.some(({ id }) => id === name));
     if (unknown !== undefined) fail("invalid_answer", `There is no question "${unknown}".`, { question: unknown });
-    const reports = this.questions.map(({ id, mechanism }) => {
+    const shown = new Set(this.shown(answers));
+    const reports = this.questions.map((question) => {
+      const { id, mechanism, toSend } = question;
       // A memory shows the answer to whoever holds the device, so it is kept only if there are rounds.
       const memory = mechanism.permanentEpsilon && (round ? named(person.memories, id) : {});
       try {
-        return [id, mechanism.randomize(Object.hasOwn(answers, id) ? answers[id] : null, memory)];
+        const answer = toSend(answerTo(id, answers)); // Even if hidden, so that no error depends on the branch.
+        return [id, mechanism.randomize(shown.has(question) ? answer : null, memory)];
       } catch (error) {
         throw Object.assign(error, { message: `${id}: ${error.message}`, question: id });
       }
@@ -200,10 +251,16 @@ export class Client {
   }
 
   #own(record) {
-    return ownPart(record, this.#respondent, this.survey.round);
+    return ownPart(record, this.#name, this.survey.round);
   }
 
   #update(change) {
-    return updateRecord(this.#storage, this.#key, change);
+    const update = (rewrite) => updateRecord(this.#storage, this.#key, rewrite);
+    const tidily = (record) => {
+      const result = change(record);
+      if (this.survey && !this.#keepUnprotected) eraseUnprotected(record, this.survey);
+      return result;
+    };
+    return this.#session ? updateInSession(this.#session, update, tidily) : update(tidily);
   }
 }

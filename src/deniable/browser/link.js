@@ -12,6 +12,12 @@ export function readLink(link) {
     id,
     api: `${url.origin}${prefix}/v1/surveys/${id}`,
     key: `${url.origin} ${id}`,
-    invitation: new URLSearchParams(url.hash.slice(1)).get("invitation") ?? undefined,
+    invitation: codeIn(new URLSearchParams(url.hash.slice(1)).get("invitation")),
   };
+}
+
+/** A collector's codes are 32 hex digits. Mail programs add punctuation, break lines and change case. */
+function codeIn(text) {
+  const [, code] = /^\W*([\da-f]{32})(?![\da-z])/i.exec(text?.replace(/\s/g, "")) ?? [];
+  return code?.toLowerCase() ?? text ?? undefined;
 }

@@ -3,7 +3,8 @@
 //   queue    submissions that no collector has acknowledged yet, whoever made them, each with
 //            `claimedAt` while some tab is sending it
 //   people   for each respondent: the fingerprint and kind of rounds answered, the question drawn, a
-//            memory for each repeated question, and for each round the submission and its fate
+//            memory for each repeated question, and for each round the submission and its fate. Whoever
+//            submitted last comes last.
 //
 // A storage has `update(key, change)`, which replaces the text under a key, atomically and durably.
 

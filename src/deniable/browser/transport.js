@@ -16,11 +16,11 @@ const REFUSALS = {
 };
 
 /** The reply's status, headers and JSON. Status 0 means that there was none. */
-export async function request(url, body) {
+export async function request(url, body, timeout = TIMEOUT_MS) {
   const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const anonymous = { credentials: "omit", referrerPolicy: "no-referrer", redirect: "error", cache: "no-store" };
   try {
-    const response = await fetch(url, { ...post, ...anonymous, signal: AbortSignal.timeout?.(TIMEOUT_MS) });
+    const response = await fetch(url, { ...post, ...anonymous, signal: AbortSignal.timeout?.(timeout) });
     return { status: response.status, headers: response.headers, json: await response.json().catch(() => null) };
   } catch {
     return { status: 0 };
