@@ -28,6 +28,13 @@ def test_survey_version_1():
     ]
 
 
+def test_resolved_survey_version_2():
+    resolved = dn.Survey.load(FIXTURES / "resolved-survey-2.json")
+    assert resolved == dn.Survey.load(FIXTURES / "survey-branching.toml")
+    assert resolved.document() == json.loads((FIXTURES / "resolved-survey-2.json").read_bytes())
+    assert resolved.document()["version"] == 2
+
+
 def test_tally_version_1():
     estimate = dn.Tally.load(FIXTURES / "tally-1.json").estimate()
     assert estimate.counts.tolist() == [400, 200, 100, 300]

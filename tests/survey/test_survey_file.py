@@ -22,15 +22,6 @@ column = "Occupation"
 """
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(text, encoding="utf-8"):
-        (tmp_path / "survey.toml").write_bytes(text.encode(encoding))
-        return dn.Survey.load(tmp_path / "survey.toml")
-
-    return load
-
-
 def test_a_respondent_loses_the_sum(load):
     survey = load(WORK)
     assert survey.epsilon == pytest.approx(1.1 + math.log(9))

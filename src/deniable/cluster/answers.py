@@ -21,7 +21,8 @@ from deniable.reports.randomizing import (
     refuse_to_replace,
 )
 from deniable.reports.writer import group_rows
-from deniable.survey.responses import needs_memory, prepare_cells
+from deniable.survey.preparing import prepare_columns
+from deniable.survey.responses import needs_memory
 from deniable.survey.survey import Survey
 from deniable.system.paths import protect_inputs
 from deniable.system.progress import Progress, no_progress
@@ -149,7 +150,7 @@ def _randomize(
 def _prepared(survey: Survey, batch: Batch, name: str) -> Prepared:
     """A library's error gives a bad answer's place, and never the answer."""
     try:
-        return {q.id: prepare_cells(q, batch.column(q.column)) for q in survey.questions.values()}
+        return prepare_columns(survey.questions, lambda question: batch.column(question.column))
     except AnswerError as error:
         raise InvalidValueError(
             f"{name}, {batch.place(error.position)}: "

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .branching import is_shown
 from .cells import plain
 from .coins import Coins
 from .errors import AnswerError, InvalidValueError, listing
 from .memory import Memory, Topic, open_ledger
+from .question import Question
 from .repeated import Repeated
-from .survey import Question, Survey
+from .survey import Survey
 
 RANK_BYTES = 2  # Of a remembered question's rank among the sorted ids.
 
@@ -22,8 +24,11 @@ def draw_reports(
         raise InvalidValueError(
             f"A key of the answers is not a question's id. Use {listing(survey.questions, 20)}."
         )
-    # Every answer is checked first, so that an error cannot decide which question is sent.
+    # Every answer is checked first, so that an error cannot depend on what is asked.
     codes = {name: _code(q, answers.get(name)) for name, q in survey.questions.items()}
+    for name, question in survey.questions.items():
+        if not is_shown(question, survey.questions, codes):
+            codes[name] = _code(question, None)
     coins, asked, rows = Coins(), list(survey.questions), {}
     with open_ledger(memory, [respondent]) as ledger:
         if survey.ask == "one":
@@ -57,7 +62,7 @@ def question_topic(survey: Survey, question: Question) -> Topic:
 
 
 def _code(question: Question, answer: Any) -> Any:
-    domain, answer = question.spec.domain, plain(answer)
+    domain, answer = question.domain, plain(answer)
     try:
         # In a table, a blank may tick nothing. Here, a question without `missing` must be answered.
         return domain.code(None if answer is None else domain.interpret(answer))

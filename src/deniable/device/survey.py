@@ -3,72 +3,27 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+from .branching import check_branches
 from .canonical import check_version, difference, fingerprint_of
 from .cells import fold
-from .descriptions import read_description
 from .errors import InvalidValueError, MismatchError, one_of
 from .exact import epsilon_of, product_rounded_up, whole_number
-from .laws.base import Spec
-from .laws.randomized_response import Unprotected
+from .question import Question, used
+from .wording import Translations, check_translations
 
 FORMAT = "deniable-survey"
-VERSION = 1
+VERSION = 2  # The newest. A survey is written in the oldest that can hold it.
 MAX_QUESTIONS = 500
 
 _SURVEY_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _WORDING = ("title", "intro", "consent", "contact", "language")
-
-
-@dataclass(frozen=True)
-class Question:
-    """One question: its wording, where to find its answers, and how they are randomized."""
-
-    id: str
-    text: str
-    spec: Spec[Any]
-    column: str
-    type: str = ""  # As the survey file names it. Nothing on a device depends on it.
-    # A hash of what the survey file asked for. "auto" may resolve differently in a later release,
-    # and this tells that apart from an edit.
-    request: str | None = field(default=None, compare=False, repr=False)
-
-    def __post_init__(self) -> None:
-        if not all(isinstance(text, str) for text in (self.id, self.text, self.column)):
-            raise InvalidValueError("A question's id, text and column must be text.")
-        if not 0 < len(self.id) <= 100 or not self.id.isprintable():
-            raise InvalidValueError(
-                f"A question's id must have 1 to 100 printable characters; got {self.id!r}."
-            )
-        if self.protect and self.spec.ratio is None:
-            raise InvalidValueError(
-                f"Question {self.id!r} has an infinite epsilon: one of its reports proves the "
-                "answer. Keep p and q strictly between 0 and 1, or mark it protect = false."
-            )
-
-    @property
-    def protect(self) -> bool:
-        return not isinstance(self.spec, Unprotected)
-
-    @classmethod
-    def from_entry(cls, entry: Mapping[str, Any]) -> Self:
-        question = cls(
-            entry["id"],
-            entry.get("text", ""),
-            read_description(entry["mechanism"]),
-            entry.get("column", entry["id"]),
-            str(entry.get("type", "")),
-            entry.get("request"),
-        )
-        if entry["protect"] is not question.protect:
-            raise InvalidValueError(
-                f"Question {question.id!r}: protect does not fit the mechanism."
-            )
-        return question
+_ENDING = ("thanks", "completion_url")
+_TRANSLATED = ("title", "intro", "consent", "contact", "thanks")
 
 
 @dataclass(frozen=True)
@@ -112,6 +67,9 @@ class Survey:
     contact: str = ""
     language: str = ""  # Of the respondent's page. Empty means the browser's.
     collection: Collection = field(default_factory=Collection)
+    thanks: str = ""
+    completion_url: str = ""
+    translations: Translations = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not _SURVEY_ID.fullmatch(self.id):
@@ -120,8 +78,9 @@ class Survey:
                 f'underscores; got {self.id!r}. Try id = "my-survey".'
             )
         one_of(self.ask, "ask", ("all", "one"))
-        if not all(isinstance(getattr(self, key), str) for key in _WORDING):
-            raise InvalidValueError(f"A survey's {', '.join(_WORDING)} must be text.")
+        if not all(isinstance(getattr(self, key), str) for key in _WORDING + _ENDING):
+            raise InvalidValueError(f"A survey's {', '.join(_WORDING + _ENDING)} must be text.")
+        check_translations(self.translations)
         if not 0 < len(self.questions) <= MAX_QUESTIONS:
             raise InvalidValueError(
                 f"A survey needs 1 to {MAX_QUESTIONS} questions; got {len(self.questions)}. "
@@ -135,6 +94,7 @@ class Survey:
                     f"Question {question.id!r} has protect = false, and its column also holds the "
                     f"true answers to the protected question {exposed!r}. Remove one of them."
                 )
+        check_branches(self.questions, self.ask)
 
     @cached_property
     def epsilon(self) -> float:
@@ -145,7 +105,7 @@ class Survey:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Covers the id, `ask`, and each question's id, `protect` and mechanism; never wording."""
+        """Covers all that decides what a report means, and never wording."""
         return fingerprint_of(self.meaning())
 
     def __hash__(self) -> int:
@@ -153,11 +113,27 @@ class Survey:
 
     def meaning(self) -> dict[str, Any]:
         """All that decides what a report means."""
-        questions = {
-            question.id: {"protect": question.protect, "mechanism": question.spec.describe()}
+        questions = {question.id: question.meaning() for question in self.questions.values()}
+        rounds = used(rounds=self._version > 1 and self.collection.rounds)
+        return {"id": self.id, "ask": self.ask, "questions": questions, **rounds}
+
+    @cached_property
+    def _version(self) -> int:
+        """2 if a device that knows only version 1 would misread it, and so must refuse it."""
+        is_new = (
+            question.show_if or question.bins or question.spec.describe()["version"] > 1
             for question in self.questions.values()
-        }
-        return {"id": self.id, "ask": self.ask, "questions": questions}
+        )
+        return 2 if any(is_new) else 1
+
+    def in_language(self, language: str) -> Self:
+        """The survey in the wording of a translation, where it has one. de-AT falls back on de."""
+        tags = (language.lower(), language.lower().partition("-")[0])
+        if (tag := next((tag for tag in tags if tag in self.translations), None)) is None:
+            return self
+        texts = {key: text for key, text in self.translations[tag].items() if key in _TRANSLATED}
+        questions = {name: question.in_language(tag) for name, question in self.questions.items()}
+        return replace(self, questions=questions, language=tag, **texts)
 
     def require_same(self, other: "Survey", problem: str, fix: str) -> None:
         if self.fingerprint != other.fingerprint:
@@ -166,28 +142,17 @@ class Survey:
 
     def document(self) -> dict[str, Any]:
         """The resolved survey. `epsilon` and each `type` are for readers; nothing trusts them."""
-        questions = [
-            {
-                "id": question.id,
-                "text": question.text,
-                "type": question.type,
-                "column": question.column,
-                "protect": question.protect,
-                "mechanism": question.spec.describe(),
-                "request": question.request,
-            }
-            for question in self.questions.values()
-        ]
         return {
             "format": FORMAT,
-            "version": VERSION,
+            "version": self._version,
             "id": self.id,
             "fingerprint": self.fingerprint,
             "epsilon": self.epsilon if math.isfinite(self.epsilon) else None,
             "ask": self.ask,
             **{key: getattr(self, key) for key in _WORDING},
             **vars(self.collection),
-            "questions": questions,
+            **used(**{key: getattr(self, key) for key in (*_ENDING, "translations")}),
+            "questions": [question.entry() for question in self.questions.values()],
         }
 
     @classmethod
@@ -203,12 +168,15 @@ class Survey:
                 document["id"],
                 {question.id: question for question in questions},
                 document["ask"],
-                **{key: document.get(key, "") for key in _WORDING},
+                **{key: document.get(key, "") for key in _WORDING + _ENDING},
+                translations=document.get("translations", {}),
                 collection=Collection(
                     **{key: document[key] for key in vars(Collection()) if key in document}
                 ),
             )
-        except (KeyError, TypeError, AttributeError) as error:
+        except InvalidValueError:
+            raise
+        except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise InvalidValueError(
                 f"This resolved survey lacks a field or has one of the wrong type ({error}). "
                 "Get it again from where it was made."

@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
+from deniable.device.branching import follow_ups
 from deniable.device.errors import listing, quoted
 from deniable.mechanisms.repeated import Repeated
 from deniable.render.catalogue import look_up, say
@@ -13,6 +14,7 @@ from deniable.render.labels import label_text
 from deniable.render.tables import Printout, Table
 from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
+from deniable.survey.wording import is_shipped, page_words
 
 _PROBABILITIES = ("p", "q", "permanent_p", "permanent_q", "keep")
 
@@ -32,11 +34,15 @@ def describe(survey: Survey) -> Printout:
     }
     stated = {key: getattr(survey, key) for key in ("id", "fingerprint", "consent", "contact")}
     header = [say(f"describe.{key}", **stated) for key, value in stated.items() if value]
+    header += _languages(survey)
     sections = [
         (survey.title or survey.id, header),
         (say("describe.privacy.title"), document["privacy"]),
         *(
-            (say("describe.question.title", id=name, text=question.text), _lines(question))
+            (
+                say("describe.question.title", id=name, text=question.text),
+                _lines(question) + _branch_lines(question, survey),
+            )
             for name, question in questions.items()
         ),
         (say("describe.stored.title"), document["stored"]),
@@ -44,6 +50,19 @@ def describe(survey: Survey) -> Printout:
     ]
     tables = [Table(title, notes=[f"- {line}" for line in lines]) for title, lines in sections]
     return Printout(document, [{"question": name, **facts[name]} for name in facts], tables)
+
+
+def _languages(survey: Survey) -> list[str]:
+    """What each language's readers would still see in another."""
+    lines, questions = [], survey.questions.values()
+    for tag in filter(None, dict.fromkeys([survey.language, *survey.translations])):
+        left = [q.id for q in questions if "text" not in q.translations.get(tag, {})]
+        if left and tag != survey.language:
+            lines.append(say("describe.untranslated", tag=tag, questions=listing(left)))
+        words = survey.translations.get(tag, {}).get("words", {})
+        if not is_shipped(tag) and (count := len(page_words().keys() - words.keys())):
+            lines.append(say("describe.in_english", tag=tag, count=count))
+    return lines
 
 
 def _privacy(survey: Survey) -> list[str]:
@@ -76,6 +95,11 @@ def _stored(survey: Survey) -> list[str]:
 def _not_protected(survey: Survey) -> list[str]:
     plain = [name for name, question in survey.questions.items() if not question.protect]
     lines = [say("describe.not_protected.answer", question=repr(name)) for name in plain]
+    for name, question in survey.questions.items():
+        if question.protect and follow_ups(question, survey.questions):
+            lines.append(say("describe.not_protected.timing", question=repr(name)))
+    if survey.completion_url:
+        lines.append(say("describe.not_protected.completion", link=survey.completion_url))
     return lines + look_up("describe.not_protected.always")
 
 
@@ -109,14 +133,27 @@ def _lines(question: Question) -> list[str]:
     if question.protect and stated:
         lines.append(say("describe.question.exactly", probabilities=" and ".join(stated)))
     if isinstance(labels := exact.get("categories"), list):
-        lines.append(
-            say("describe.question.categories", labels=listing(map(label_text, labels), 50))
-        )
+        shown = [label_text(question.label_of(label)) for label in labels]
+        lines.append(say("describe.question.categories", labels=listing(shown, 50)))
+    if question.bins:
+        lines.append(say("describe.question.bins"))
     if (missing := exact.get("missing")) is not None:
         lines.append(say("describe.question.skipped", label=quoted(label_text(missing))))
     else:
         key = "required" if question.rules.needs_answer else "none_ticked"
         lines.append(say(f"describe.question.{key}"))
+    return lines
+
+
+def _branch_lines(question: Question, survey: Survey) -> list[str]:
+    lines = []
+    for name, values in question.show_if.items():
+        shown = [label_text(survey.questions[name].label_of(value)) for value in values]
+        lines.append(say("describe.question.show_if", parent=repr(name), labels=listing(shown, 50)))
+    if question.protect and (later := follow_ups(question, survey.questions)):
+        total = math.fsum(each.spec.epsilon for each in (question, *later))
+        names = listing([each.id for each in later], 50)
+        lines.append(say("describe.question.follow_ups", ids=names, epsilon=epsilon_text(total)))
     return lines
 
 

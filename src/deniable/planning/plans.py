@@ -196,7 +196,7 @@ def _plan_fixed(
     fixed: Survey | Mechanism, respondents: int | None, margin: float | None, confidence: float
 ) -> SurveyPlan:
     if isinstance(fixed, Survey):
-        questions = {name: (q.mechanism, q.type) for name, q in fixed.questions.items()}
+        questions = {name: (q.mechanism, q.sent_type) for name, q in fixed.questions.items()}
         # With ask = "one", each question reaches only one in this many respondents.
         split = len(questions) if fixed.ask == "one" else 1
     else:

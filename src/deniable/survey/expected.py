@@ -1,10 +1,10 @@
 """What a question looks for in a table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from deniable.device.cells import fold
+from deniable.device.cells import cell_text, fold
 from deniable.device.domains.matching import LabelMatcher
 from deniable.survey.resolved import Question
 from deniable.survey.value_labels import may_be_cut
@@ -21,23 +21,26 @@ class Expected:
     labels: Sequence[str] = ()  # Its declared categories, as text.
     takes: str = "category"  # Or "yes-no", "multi", "number" or "text": its domain's kind.
     catch_alls: Sequence[str] = ()  # Those of the labels that are `missing` and `other`.
+    alias: str = ""  # The column to read in a table that has none named `column`.
+    shown_as: Mapping[str, str] = field(default_factory=dict, hash=False)  # By their folded words.
 
     @classmethod
     def of(cls, question: Question) -> "Expected":
-        categories = getattr(question.mechanism.decoder, "categories", None)
-        kind = question.spec.domain.kind
-        if categories is None:
+        categories, kind = question.categories, question.domain.kind
+        if categories is None or question.bins:
             return cls(question.column, question.text, takes=kind)
         labels = [*map(str, categories.labels[:MOST_LABELS])]
         catch_alls = [str(x) for x in (categories.missing, categories.other) if x is not None]
-        return cls(question.column, question.text, labels, kind, catch_alls)
+        named = getattr(getattr(question.domain, "options", question.domain), "named", {})
+        shown_as = {text: str(x) for text, x in named.items() if categories.find(x) is not None}
+        return cls(question.column, question.text, labels, kind, catch_alls, shown_as)
 
     def label(self, cell: object) -> str | None:
         """The declared label that a cell or a header spells, if any."""
         if not self.labels or cell is None:
             return None
         matcher, declared = self._matching
-        found = matcher.match(cell, None)
+        found = self.shown_as.get(fold(cell_text(cell))) or matcher.match(cell, None)
         if isinstance(cell, str) and found not in declared and may_be_cut(cell):
             begun = [label for label in declared if fold(label).startswith(fold(cell))]
             found = begun[0] if len(begun) == 1 else None

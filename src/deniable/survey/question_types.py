@@ -1,30 +1,36 @@
 """The types of question. Each class is all that is particular to one."""
 
 import re
+from collections.abc import Collection
 from fractions import Fraction
 from functools import partial
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
 from deniable.bulk.columns import Column
+from deniable.bulk.encoders import Encoder
+from deniable.designs import parse_design
 from deniable.device.cells import fold, yes_or_no
+from deniable.device.domains.bins import Bins
 from deniable.device.domains.categories import Categories
 from deniable.device.errors import InvalidValueError
 from deniable.device.laws.base import Spec
+from deniable.device.question import Question
 from deniable.estimation.base import BaseEstimate
 from deniable.mechanisms import registry
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.choose import named
 from deniable.mechanisms.unprotected import Unprotected
 from deniable.survey.cell_readers import CellReader, TicksReader, YesNoReader
+from deniable.survey.keys import Table
 from deniable.survey.value_labels import Labels, Replacements, completed, for_categories, for_number
 
 Label = str | bool | int
 Epsilon = float | Fraction | None
 
-# Keys that may change without changing what a report means.
-WORDING = {"text", "column"}
+# Keys that have no bearing on a question's mechanism.
+WORDING = {"text", "column", "labels", "ordered", "show_if"}
 
 
 # As `missing` or `other` of a yes-no question, these and 0 and 1 are an answer, and not a label.
@@ -33,10 +39,6 @@ _ANSWERS = re.compile(
     r"yes|y|true|t|はい|ja|oui|s[ií]|sim|wahr|vrai|verdadero"
     r"|no|n|false|f|いいえ|nein|non|não|falsch|faux|falso|.*\d.*"
 )
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
 class QuestionType(Table):
@@ -52,32 +54,37 @@ class QuestionType(Table):
     column: str | int | None = None
     protect: bool = True
     epsilon: float | None = None
+    show_if: dict[str, list[Label] | Label] = Field(default={})
 
     @property
     def takes_budget(self) -> bool:
         """Whether the question leaves its epsilon to the survey."""
         return self.protect and self.epsilon is None
 
+    @property
+    def binning(self) -> Bins | None:
+        return None
+
     def build(self, epsilon: Epsilon) -> Mechanism:
         raise NotImplementedError
 
     @staticmethod
-    def read(mechanism: Mechanism, cells: Column) -> Column:
+    def read(encoder: Encoder[Any], cells: Column) -> Column:
         """The answers that a table's cells stand for."""
-        return mechanism.encoder.interpret(cells)
+        return encoder.interpret(cells)
 
     @classmethod
     def reader(
-        cls, mechanism: Mechanism, as_is: bool = False, ticks: str | None = None
+        cls, encoder: Encoder[Any], as_is: bool = False, ticks: str | None = None
     ) -> CellReader:
         """What reads a whole column. `as_is` and `ticks` are the flags of those names."""
-        return CellReader(partial(cls.read, mechanism), as_is)
+        return CellReader(partial(cls.read, encoder), as_is)
 
     @staticmethod
-    def relabel(mechanism: Any, labels: Labels, as_is: bool) -> Replacements:
+    def relabel(question: Question, labels: Labels, as_is: bool) -> Replacements:
         """What to read in the place of an SPSS or Stata column's codes."""
-        categories = getattr(mechanism.decoder, "categories", None)
-        if categories is None:
+        categories = getattr(question.domain, "options", question.domain)
+        if not isinstance(categories, Categories):
             return labels
         return for_categories(categories, labels if as_is else completed(categories, labels))
 
@@ -140,6 +147,29 @@ class Choice(QuestionType):
 class YesNo(Choice):
     sent_as = "yes-no"
 
+    design: str | None = None
+
+    @property
+    def takes_budget(self) -> bool:
+        return super().takes_budget and self.design is None
+
+    def build(self, epsilon: Epsilon) -> Mechanism:
+        if self.design is None:
+            return super().build(epsilon)
+        self._refuse({"epsilon", "permanent_epsilon", "mechanism", "p", "q", "max_bits"}, "design")
+        design, categories = parse_design(self.design), self.declared()
+        if not self.protect or design.spec.ratio is None:
+            raise InvalidValueError(
+                "A design is for a protected question, and must let either answer be given by "
+                'anyone. Try design = "forced-response:truth=2/3,yes=1/6,no=1/6".'
+            )
+        if len(categories) > 2:
+            raise InvalidValueError(
+                'A design sends only yes or no. Write missing = "no" to count a skip as no, '
+                "or give an epsilon in place of the design."
+            )
+        return named("randomized-response", categories, p=design.p, q=design.q)
+
     def declared(self) -> Categories:
         def label(value: Label | None) -> Label | None:
             is_answer = isinstance(value, str) and _ANSWERS.fullmatch(fold(value))
@@ -150,15 +180,17 @@ class YesNo(Choice):
 
     @classmethod
     def reader(
-        cls, mechanism: Mechanism, as_is: bool = False, ticks: str | None = None
+        cls, encoder: Encoder[Any], as_is: bool = False, ticks: str | None = None
     ) -> CellReader:
-        return YesNoReader(partial(cls.read, mechanism), as_is)
+        return YesNoReader(partial(cls.read, encoder), as_is)
 
 
 class Category(Choice):
     sent_as = "category"
 
     categories: list[Label] | int
+    labels: list[str] = Field(default=[])
+    ordered: bool = False
 
     def declared(self) -> Categories:
         return Categories(self.categories, self.missing, self.other)
@@ -169,6 +201,7 @@ class Multi(QuestionType):
     needs_answer = False
 
     categories: list[Label] | int
+    labels: list[str] = Field(default=[])
     missing: Label | None = None
     other: Label | None = None
     permanent_epsilon: float | None = None
@@ -182,10 +215,9 @@ class Multi(QuestionType):
 
     @classmethod
     def reader(
-        cls, mechanism: Mechanism, as_is: bool = False, ticks: str | None = None
+        cls, encoder: Encoder[Any], as_is: bool = False, ticks: str | None = None
     ) -> CellReader:
-        domain = mechanism.encoder.domain
-        return TicksReader(partial(cls.read, mechanism), as_is, domain=domain, style=ticks)
+        return TicksReader(partial(cls.read, encoder), as_is, domain=encoder.domain, style=ticks)
 
 
 class Number(QuestionType):
@@ -203,8 +235,32 @@ class Number(QuestionType):
         return self._construct("numeric", self.low, self.high, epsilon=epsilon, **options)
 
     @staticmethod
-    def relabel(mechanism: Any, labels: Labels, as_is: bool) -> Replacements:
-        return for_number(mechanism.encoder.domain, labels, as_is)
+    def relabel(question: Question, labels: Labels, as_is: bool) -> Replacements:
+        return for_number(question.domain, labels, as_is)
+
+
+class BinnedNumber(Choice):
+    """A number question with `bins`."""
+
+    sent_as = "category"
+
+    bins: list[float]
+    clip: bool = False
+    labels: list[str] = Field(default=[])
+
+    @property
+    def binning(self) -> Bins:
+        return Bins(tuple(self.bins), self.clip)
+
+    def declared(self) -> Categories:
+        self._refuse({"other"}, "bins")
+        if not isinstance(self.missing, str | None):
+            raise InvalidValueError('With bins, missing must be a label, such as "No answer".')
+        return Categories(self.binning.names, self.missing)
+
+    @staticmethod
+    def relabel(question: Question, labels: Labels, as_is: bool) -> Replacements:
+        return for_number(question.domain.numbers, labels, as_is)
 
 
 class Text(QuestionType):
@@ -232,6 +288,11 @@ QUESTION_TYPES: dict[str, type[QuestionType]] = {
     "number": Number,
     "text": Text,
 }
+
+
+def type_for(name: str, keys: Collection[str]) -> type[QuestionType]:
+    """The class for a question of this type that has these keys in its survey file."""
+    return BinnedNumber if name == "number" and "bins" in keys else QUESTION_TYPES[name]
 
 
 def type_name(spec: Spec[Any], stated: str = "") -> str:

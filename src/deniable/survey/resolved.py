@@ -3,32 +3,46 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from deniable.device import survey as device
+from deniable.bulk.encoders import Encoder
+from deniable.device.question import Question as DeviceQuestion
+from deniable.device.survey import Survey as DeviceSurvey
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.registry import mechanism_for
-from deniable.survey.question_types import QUESTION_TYPES, QuestionType, type_name
+from deniable.survey.binning import BinsEncoder
+from deniable.survey.question_types import QUESTION_TYPES, BinnedNumber, QuestionType, type_name
 
 
-class Question(device.Question):
+class Question(DeviceQuestion):
     """One question: its wording, where to find its answers, and how they are randomized."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "type", type_name(self.spec, self.type))
+        object.__setattr__(self, "type", "number" if self.bins else type_name(self.spec, self.type))
+
+    @property
+    def sent_type(self) -> str:
+        """The type that its reports and results have: a number with bins is a category."""
+        return type_name(self.spec, self.type)
 
     @cached_property
     def mechanism(self) -> Mechanism:
         return mechanism_for(self.spec)
 
+    @cached_property
+    def encoder(self) -> Encoder[Any]:
+        """As the mechanism's, but it also knows labels and bins."""
+        kind = BinsEncoder if self.bins else type(self.mechanism.encoder)
+        return kind(self.domain)
+
     @property
     def rules(self) -> type[QuestionType]:
         """Its entry in the registry of question types."""
-        return QUESTION_TYPES[self.type]
+        return BinnedNumber if self.bins else QUESTION_TYPES[self.type]
 
 
-class ResolvedSurvey(device.Survey):
+class ResolvedSurvey(DeviceSurvey):
     question_class = Question
     questions: Mapping[str, Question]
 

@@ -16,7 +16,6 @@ from deniable.bulk.remembering import batch_ledger, recall, repeated_reports
 from deniable.bulk.sampling import uniform
 from deniable.device.drawing import RANK_BYTES, asked_topic, question_topic
 from deniable.device.errors import (
-    AnswerError,
     InvalidValueError,
     UnknownKeyError,
     counted,
@@ -28,6 +27,7 @@ from deniable.mechanisms.repeated import round_name
 from deniable.mechanisms.reports import Origin, Reports, trusted_reports
 from deniable.render.frames import of_one_type
 from deniable.survey.expected import Expected
+from deniable.survey.preparing import prepare_columns
 from deniable.survey.resolved import Question, ResolvedSurvey
 from deniable.survey.spread import cells_in
 from deniable.system.extras import require
@@ -95,20 +95,6 @@ class SurveyReports:
         return np.equal(self.drawn, list(self.survey.questions).index(question))
 
 
-def prepare_cells(question: Question, cells: Column) -> NDArray[Any]:
-    """Read and check one question's answers as people type them."""
-    reader = question.rules.reader(question.mechanism)
-    try:
-        prepared = question.mechanism.encoder.encode(reader.read(cells))
-    except AnswerError as error:
-        raise error.about(question.id) from None
-    if doubt := reader.doubt():
-        raise InvalidValueError(
-            f"The column {question.column!r} {doubt.why.problem}. {doubt.why.fix}"
-        )
-    return prepared
-
-
 def randomize_prepared(
     survey: ResolvedSurvey,
     prepared: Mapping[str, NDArray[Any]],
@@ -118,18 +104,12 @@ def randomize_prepared(
     respondents: Any = None,
     round: object = None,
 ) -> SurveyReports:
-    """Submissions from what `prepare_cells` returned for every question.
+    """Submissions from what `prepare_columns` returned.
 
     A survey with a repeated question needs `memory`, which is charged for all the questions or
     for none. Batches of one round must name it; `round_name(None)` makes up a name.
     """
-    sizes = set(map(len, prepared.values()))
-    if len(sizes) > 1:
-        raise InvalidValueError(
-            f"The columns have different lengths ({min(sizes):,} and {max(sizes):,}). "
-            "Give every question one answer for each person."
-        )
-    rows, repeats = sizes.pop(), needs_memory(survey)
+    rows, repeats = len(next(iter(prepared.values()))), needs_memory(survey)
     named = round_name(round) if repeats or round is not None else None
     remembers = repeats or memory is not None or respondents is not None
     with (
@@ -193,10 +173,12 @@ def randomize_table(
             "The table's columns are numbered from 0, and a survey file counts them from 1. "
             "Name them as the survey does, as in table.columns = range(1, table.shape[1] + 1)."
         )
-    prepared = {}
-    for name, question in survey.questions.items():
+
+    def column_of(question: Question) -> Column:
         cells = cells_in(frame, Expected.of(question))
         if isinstance(cells, list | tuple) or (isinstance(cells, np.ndarray) and cells.ndim == 1):
             cells = as_column(cells)  # In a table, a list has a cell for each person.
-        prepared[name] = prepare_cells(question, question.mechanism.encoder.column(cells))
+        return question.encoder.column(cells)
+
+    prepared = prepare_columns(survey.questions, column_of)
     return randomize_prepared(survey, prepared, RandomSource(insecure_seed), **repeats)

@@ -5,25 +5,36 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Literal, TypeVar
 
 import tomli  # Unlike tomllib before Python 3.15, it reads TOML 1.1.
-from pydantic import ValidationError
+from pydantic import Field
 
 from deniable.device.canonical import check_version
 from deniable.device.cells import fold
-from deniable.device.errors import InvalidValueError, naming, one_of, suggestion
+from deniable.device.errors import InvalidValueError, naming, one_of
 from deniable.device.exact import MIN_EPSILON, checked_epsilon, whole_number
 from deniable.device.repeated import Repeated
 from deniable.device.survey import MAX_QUESTIONS, Collection, Survey
-from deniable.survey.question_types import QUESTION_TYPES, WORDING, QuestionType, Table
+from deniable.survey.keys import Table, validated
+from deniable.survey.question_types import (
+    QUESTION_TYPES,
+    WORDING,
+    BinnedNumber,
+    Number,
+    QuestionType,
+    YesNo,
+    type_for,
+)
 from deniable.survey.resolved import Question
+from deniable.survey.wording import all_labels, language_tag, translated
 
 VERSION = 1
 
-_KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "language")
-_T = TypeVar("_T", bound=Table)
+_KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "scale")
+_LINK = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
 _S = TypeVar("_S", bound=Survey)
 
 
@@ -34,7 +45,10 @@ class _SurveyKeys(Table):
     intro: str = ""
     consent: str = ""
     contact: str = ""
-    language: Literal["", "en", "ja"] = ""
+    thanks: str = ""
+    completion_url: str = ""
+    language: str = ""
+    translations: dict[str, dict[str, Any]] = Field(default={})
     ask: Literal["all", "one"] = "all"
     epsilon: float | None = None
     min_respondents: int = Collection.min_respondents
@@ -48,20 +62,29 @@ class _SurveyKeys(Table):
 def parse_survey(text: str, survey_class: type[_S]) -> _S:
     document = _parse_toml(text)
     check_version({"version": VERSION} | document, "survey file", VERSION)
-    keys = _validated(_SurveyKeys, _tolerant(document))
+    keys = validated(_SurveyKeys, _tolerant(document))
     whole_number(len(keys.questions), "The number of questions", 1, MAX_QUESTIONS)
     requests = {}
     for name, typed in keys.questions.items():
         table = _tolerant(typed)
         with naming(f"question {name!r}"):
-            kind = one_of(table.get("type", "category"), "type", QUESTION_TYPES)
-            requests[name] = _validated(QUESTION_TYPES[kind], table | {"type": kind})
+            usual = "yes-no" if "design" in table else "category"
+            kind = one_of(table.get("type", usual), "type", QUESTION_TYPES)
+            model = type_for(kind, table)
+            requests[name] = validated(model, table | {"type": kind}, _misplaced(model))
+    if keys.completion_url and not _LINK.fullmatch(keys.completion_url):
+        raise InvalidValueError(
+            "completion_url must be a whole link that starts with https:// and has no spaces; "
+            f"got {keys.completion_url!r}."
+        )
+    questions, translations = translated(_resolve(requests, keys), keys.translations)
+    as_written = {"id", "ask", "title", "intro", "consent", "contact", "thanks", "completion_url"}
     survey = survey_class(
-        questions=_resolve(requests, keys),
+        questions=_with_conditions(questions, requests),
         collection=Collection(**keys.model_dump(include=set(vars(Collection())))),
-        **keys.model_dump(
-            include={"id", "ask", "title", "intro", "consent", "contact", "language"}
-        ),
+        language=keys.language and language_tag(keys.language),
+        translations=translations,
+        **keys.model_dump(include=as_written),
     )
     if keys.epsilon is not None and survey.epsilon > keys.epsilon:
         raise InvalidValueError(
@@ -115,7 +138,41 @@ def _question(name: str, request: QuestionType, epsilon: float | Fraction | None
     asked["epsilon"] = None if epsilon is None else str(Fraction(epsilon))
     digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
     column = name if request.column is None else str(request.column)
-    return Question(name, request.text or name, mechanism.spec, column, request.type, digest)
+    bins = request.binning
+    question = Question(
+        name, request.text or name, mechanism.spec, column, request.type, digest, bins=bins
+    )
+    with naming(f"question {name!r}"):
+        labels = all_labels(question, getattr(request, "labels", ()))
+    return replace(question, labels=labels, ordered=getattr(request, "ordered", bool(bins)))
+
+
+def _with_conditions(
+    questions: Mapping[str, Question], requests: Mapping[str, QuestionType]
+) -> dict[str, Question]:
+    return {
+        name: replace(
+            question,
+            show_if={
+                parent: _named_categories(questions.get(parent), values)
+                for parent, values in requests[name].show_if.items()
+            },
+        )
+        for name, question in questions.items()
+    }
+
+
+def _named_categories(parent: Question | None, given: Any) -> tuple[Any, ...]:
+    """The categories in their order, so that no way of writing them changes the fingerprint.
+
+    What names no category is passed on as it is, for the survey to refuse.
+    """
+    values = tuple(given) if isinstance(given, list) else (given,)
+    if parent is None or parent.categories is None:
+        return values
+    categories = getattr(parent.domain, "options", parent.domain)
+    codes = {categories.find(categories.interpret(value)) for value in values}
+    return values if None in codes else tuple(categories.labels[code] for code in sorted(codes))
 
 
 def _check_rounds(survey: Survey) -> None:
@@ -165,36 +222,17 @@ def _toml_fix(line: str) -> str:
     return "Check the quotes, commas and brackets up to there; `deniable init` writes an example."
 
 
-def _validated(model: type[_T], table: Mapping[str, Any]) -> _T:
-    for key in table:
-        if key not in model.model_fields:
-            raise InvalidValueError(f"{key!r} is not a key here. {_key_fix(key, model)}")
-    try:
-        return model.model_validate(table)
-    except ValidationError as error:
-        problems = error.errors()
-    key = str(problems[0]["loc"][0])
-    if problems[0]["type"] == "missing":
-        hint = ', or give a type such as type = "yes-no"' if key == "categories" else ""
-        raise InvalidValueError(f"{key} is missing. Add it{hint}; `deniable init` shows how.")
-    if key == "questions":
-        raise InvalidValueError("Each question must start with a line such as [questions.sales].")
-    expected = dict.fromkeys(
-        problem["msg"].removeprefix("Input should be ").replace("a valid", "a")
-        for problem in problems
-        if problem["loc"][0] == key
-    )
-    got = repr(problems[0]["input"])[:80]
-    wanted = " or ".join(expected).replace("a integer", "a whole number")
-    quoted = re.fullmatch(r"'(-?[\d.]+|true|false)'", got)
-    fix = " Write it without quotes." if quoted else ""
-    raise InvalidValueError(f"{key} must be {wanted}; got {got}.{fix}")
-
-
-def _key_fix(key: str, model: type[Table]) -> str:
-    if model is not _SurveyKeys:
-        if key in _SurveyKeys.model_fields:
-            return "It belongs to the survey, so move it above the first question."
-        if kinds := [name for name, keys in QUESTION_TYPES.items() if key in keys.model_fields]:
-            return f'It belongs to questions with type = "{kinds[0]}".'
-    return suggestion(key, model.model_fields)
+def _misplaced(model: type[QuestionType]) -> dict[str, str]:
+    """For each key that a question of this type does not take, where it belongs."""
+    types = reversed([*QUESTION_TYPES.items(), ("number", BinnedNumber)])
+    fixes = {
+        key: f'It belongs to questions with type = "{name}".'
+        for name, keys in types
+        for key in keys.model_fields
+    }
+    if model is BinnedNumber:
+        fixes |= dict.fromkeys(Number.model_fields, "It does not go with bins, so remove it.")
+    if model is YesNo:
+        fixes["labels"] = "For other words than yes and no, write categories = [true, false]."
+    above = "It belongs to the survey, so move it above the first question."
+    return fixes | dict.fromkeys(_SurveyKeys.model_fields, above)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from deniable.bulk.columns import Column
 from deniable.device.cells import cell_text, is_blank
-from deniable.device.domains.categories import Categories
 from deniable.device.errors import listing, quoted
 from deniable.render.catalogue import say
 from deniable.survey.expected import MOST_LABELS
@@ -25,8 +24,7 @@ class AnswerLog:
 
     def __init__(self, question: Question) -> None:
         self._question = question
-        categories: Categories | None = getattr(question.mechanism.decoder, "categories", None)
-        self._categories = categories
+        self._categories = categories = question.categories
         self.labels = () if categories is None else categories.labels[:MOST_LABELS]
         declared = question.mechanism if categories is None else categories
         self._takers = {kind: getattr(declared, kind, None) for kind in ("missing", "other")}
@@ -36,13 +34,22 @@ class AnswerLog:
         self._markers: Counter[str] = Counter()  # The words that were taken as missing.
         self._first: dict[tuple[str, str], str] = {}  # Places, by kind and by spelling.
 
-    def count(self, cells: Column, answers: Column, place: Callable[[int], str]) -> None:
-        """Take in a batch whose answers are all valid."""
+    def count(
+        self,
+        cells: Column,
+        answers: Column,
+        hidden: NDArray[np.bool_] | None,
+        place: Callable[[int], str],
+    ) -> None:
+        """Take in a batch whose answers are all valid. `hidden` rows were not asked."""
         self._rows += len(answers)
-        if (trimmed := self._question.mechanism.encoder.trimmed(answers)) is not None:
-            self._add(f"trimmed.{self._question.spec.domain.kind}", trimmed, place)
+        if (trimmed := self._question.encoder.trimmed(answers)) is not None:
+            self._add(f"trimmed.{self._question.domain.kind}", trimmed, place)
         if self._takers["missing"] is not None:
             absent = _absent(answers)
+            if hidden is not None:
+                self._add("hidden", hidden & ~_absent(cells.map(_filled)), place)
+                absent = absent & ~hidden
             self._add("missing", absent, place)
             self._markers += words_in(cells, absent)
         if self._takers["other"] is not None:
@@ -133,6 +140,10 @@ def markers_note(words: Counter[str]) -> str:
     """All the words, and not just the commonest: the rare one may be the real answer."""
     shown = [f"{quoted(excerpt(word))} ({count:,})" for word, count in words.most_common(30)]
     return say("reading.markers", words=", ".join(shown))
+
+
+def _filled(cell: Any) -> Any:
+    return None if is_blank(cell) else cell
 
 
 def _absent(answers: Column) -> NDArray[np.bool_]:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from deniable.bulk.columns import Column
 from deniable.device.cells import Unclear, is_blank
 from deniable.device.errors import AnswerError, InvalidValueError
 from deniable.render.catalogue import say
+from deniable.survey.preparing import Questions, blanked, hidden_rows
 from deniable.survey.resolved import Question
 from deniable.survey.value_labels import Replacements
 from deniable.system.storage import PathLike
@@ -23,19 +25,20 @@ class BadAnswerError(InvalidValueError):
 
 def prepared_batches(
     path: PathLike,
-    questions: Mapping[str, Question] | Iterable[Question],
+    questions: Questions | Iterable[Question],
     options: ReadOptions | None = None,
     *,
     keep: Sequence[str] = (),
     note: Callable[[str], None] | None = None,
     row_groups: range | None = None,
 ) -> Iterator[tuple[dict[str, NDArray[Any]], Batch]]:
-    """For each batch of the table, what `prepare_cells` gives for each question, by its id.
+    """For each batch of the table, what `prepare_columns` gives.
 
     `keep` names more columns to read. Errors and notes quote cells, so they are for the person who
     holds the file. A bad answer can come after good batches: publish nothing before the end.
     """
     asked = list(questions.values() if isinstance(questions, Mapping) else questions)
+    by_id = {question.id: question for question in asked}
     columns = [*(question.column for question in asked), *keep]
     readers = [_AnswerReader(question, options or ReadOptions()) for question in asked]
     expected = [reader.expected for reader in readers]
@@ -43,7 +46,11 @@ def prepared_batches(
         path, columns, options, note, expected=expected, row_groups=row_groups
     ) as table:
         for batch in table:
-            yield {each.question.id: each.prepare(batch, table.name) for each in readers}, batch
+            prepared: dict[str, NDArray[Any]] = {}
+            for reader in readers:
+                hidden = hidden_rows(reader.question, by_id, prepared)
+                prepared[reader.question.id] = reader.prepare(batch, hidden, table.name)
+            yield prepared, batch
         for reader in readers:
             reader.check(table.name)
         for reader in readers:
@@ -57,19 +64,19 @@ class _AnswerReader:
     def __init__(self, question: Question, options: ReadOptions) -> None:
         self.question = question
         self._as_is = options.as_is
-        self._reader = question.rules.reader(question.mechanism, options.as_is, options.ticks)
+        self._reader = question.rules.reader(question.encoder, options.as_is, options.ticks)
         self._replacements: Replacements | None = None
         self._log = AnswerLog(question)
         self.expected = Expected.of(question)
 
-    def prepare(self, batch: Batch, file: str) -> NDArray[Any]:
-        """The steps of `prepare_cells`, taken apart because the notes need what lies between."""
+    def prepare(self, batch: Batch, hidden: NDArray[np.bool_] | None, file: str) -> NDArray[Any]:
+        """The steps of `prepare_columns`, taken apart because the notes need what lies between."""
         question = self.question
         written = batch.column(question.column)
-        cells = self._cells(batch, written)
+        cells = blanked(question, self._cells(batch, written), hidden)
         answers = self._reader.read(cells)
         try:
-            prepared = question.mechanism.encoder.encode(answers)
+            prepared = question.encoder.encode(answers)
         except AnswerError as error:
             row = error.position
             cell = written[row] if isinstance(cells[row], Unclear | None) else cells[row]
@@ -79,7 +86,7 @@ class _AnswerReader:
                 f"{file}, {batch.place(row)}: {answer} in column {question.column!r} "
                 f"{error.problem}. {hint}{with_flags(error.fix)}"
             ) from None
-        self._log.count(written, answers, batch.place)
+        self._log.count(written, answers, hidden, batch.place)
         return prepared
 
     def check(self, file: str) -> None:
@@ -103,5 +110,5 @@ class _AnswerReader:
             return written
         if self._replacements is None:
             labels = coded.labels.labels
-            self._replacements = question.rules.relabel(question.mechanism, labels, self._as_is)
+            self._replacements = question.rules.relabel(question, labels, self._as_is)
         return coded.labels.applied(coded.claim(), self._replacements)

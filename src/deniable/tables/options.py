@@ -75,7 +75,7 @@ class Request:
     @cached_property
     def labels(self) -> list[str]:
         """Those of all questions, for guesses about the whole file such as its encoding."""
-        return [label for each in self.expected for label in each.labels]
+        return [label for each in self.expected for label in (*each.labels, *each.shown_as)]
 
     @cached_property
     def wording(self) -> list[str]:

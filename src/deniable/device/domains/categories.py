@@ -62,6 +62,12 @@ class Categories:
     def kind(self) -> str:
         return "yes-no" if self.are_yes_no else "category"
 
+    @property
+    def spellings(self) -> list[str]:
+        """The texts that name a category."""
+        listed = () if isinstance(self.labels, range) else self.labels
+        return [label for label in listed if isinstance(label, str)]
+
     def describe(self) -> dict[str, Any]:
         """The part of a mechanism's description that states the categories."""
         labels = len(self) if isinstance(self.labels, range) else list(self.labels)

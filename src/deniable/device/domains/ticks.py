@@ -87,7 +87,7 @@ class Ticks:
 
     @cached_property
     def _folded(self) -> set[str]:
-        return {cells.fold(label) for label in self.options.labels if isinstance(label, str)}
+        return set(map(cells.fold, self.options.spellings))
 
     @cached_property
     def _last_words(self) -> set[str]:
@@ -138,8 +138,7 @@ class Ticks:
     @cached_property
     def _longest(self) -> dict[re.Pattern[str], int]:
         """The most pieces that separators or spaces cut one label into."""
-        texts = [label for label in self.options.labels if isinstance(label, str)]
-        marks = (_SEPARATOR, _SPACE)
+        texts, marks = self.options.spellings, (_SEPARATOR, _SPACE)
         return {mark: 1 + max((len(mark.findall(x)) for x in texts), default=0) for mark in marks}
 
     def _option(self, item: Any) -> Any:

@@ -1,0 +1,36 @@
+"""Categories that a cell may also name by the words shown for them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .. import cells
+from .categories import Categories
+
+_SHARED_LABEL = cells.Unclear(
+    "is the label of more than one category", "Write the category itself, or reword the labels."
+)
+
+
+class Labelled(Categories):
+    """Each of `wordings` has a text for every category. The codes are those of `categories`."""
+
+    def __init__(self, categories: Categories, wordings: Iterable[Sequence[str]]) -> None:
+        vars(self).update(vars(categories))
+        self.named: dict[str, Any] = {}  # The category of each label, folded.
+        self._texts: list[str] = []
+        for wording in wordings:
+            for category, text in zip(self.labels, wording, strict=True):
+                if text and self.named.setdefault(cells.fold(text), category) != category:
+                    self.named[cells.fold(text)] = _SHARED_LABEL
+            self._texts += filter(None, wording)
+
+    @property
+    def spellings(self) -> list[str]:
+        return super().spellings + self._texts
+
+    def interpret(self, cell: Any, decimal: str | None = None) -> Any:
+        """A category stands for itself. A label wins over a missing marker, such as "None"."""
+        if cell is None or self.find(cell) is not None:
+            return cell
+        named = self.named.get(cells.fold(cells.cell_text(cell)))
+        return super().interpret(cell, decimal) if named is None else named
