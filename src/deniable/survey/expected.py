@@ -33,7 +33,7 @@ class Expected:
         catch_alls = [str(x) for x in (categories.missing, categories.other) if x is not None]
         named = getattr(getattr(question.domain, "options", question.domain), "named", {})
         shown_as = {text: str(x) for text, x in named.items() if categories.find(x) is not None}
-        return cls(question.column, question.text, labels, kind, catch_alls, shown_as)
+        return cls(question.column, question.text, labels, kind, catch_alls, shown_as=shown_as)
 
     def label(self, cell: object) -> str | None:
         """The declared label that a cell or a header spells, if any."""
