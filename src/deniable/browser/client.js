@@ -163,6 +163,9 @@ export class Client {
     const { invitations, round } = this.survey;
     if (!invitations) return undefined;
     if (!this.#invitation) return { code: "invitation_required", message: "This survey needs an invitation." };
+    const isTaken = (entry) => entry.invitation === this.#invitation && (entry.submission.round ?? null) === round;
+    if (await this.#update(({ queue }) => queue.some(isTaken)))
+      return { code: "invitation_used", message: "A submission with this invitation is waiting on this device." };
     const body = { invitation: this.#invitation, round: round === FIRST_ROUND ? null : round };
     const reply = await request(`${this.#api}/invitations/check`, body, CHECK_MS);
     return reply.status === 403 ? refusalIn(reply) : undefined;

@@ -27,7 +27,7 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_TOPICS = ("collector", "respondent", "form", "curator", "privacy", "results", "mechanisms")
+_TOPICS = ("collector", "respondent", "form", "curator", "privacy")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "

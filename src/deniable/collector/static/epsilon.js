@@ -1,7 +1,7 @@
 // Epsilon for people to read, rounded up as render/epsilon.py does it. A respondent's figures are
 // worked out here, on the device, so that a collector cannot choose them.
 
-import { figure, say } from "./language.js";
+import { figure, number, say } from "./language.js";
 
 export const WEAK_EPSILON = 5;
 
@@ -29,7 +29,8 @@ export function ratioText(epsilon) {
 /** Bayes' rule at its worst. */
 export function surest(prior, epsilon) {
   const percent = roundedUp((100 * prior) / (prior + (1 - prior) * Math.exp(-epsilon)), 3);
-  return percent >= 100 ? say("privacy.practically_sure") : say("privacy.at_most", { share: `${figure(percent)}%` });
+  const share = number(percent, { style: "unit", unit: "percent", maximumSignificantDigits: 3 });
+  return percent >= 100 ? say("privacy.practically_sure") : say("privacy.at_most", { share });
 }
 
 export const ratioSentence = (epsilon) =>

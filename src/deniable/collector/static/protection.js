@@ -1,4 +1,4 @@
-// The coins in plain words. Every number comes from the description that the sampler uses.
+// What the coins mean for this person. Every number comes from the description that the sampler uses.
 
 import { epsilonText, ratioSentence, sureSentence, surest, WEAK_EPSILON } from "./epsilon.js";
 import { say, sayCount } from "./language.js";
@@ -6,41 +6,53 @@ import { html, icon, notice } from "./page.js";
 
 const STEPS = { lock: "respondent.step_answer", coins: "respondent.step_flip", send: "respondent.step_send" };
 
-/** The card above the questions. */
-export function promiseCard({ survey, questions }) {
-  const exposed = questions.filter((question) => !question.protect).length;
-  if (exposed === questions.length) return notice(say("respondent.all_exposed"));
-  const { epsilon } = survey;
-  const weak = epsilon > WEAK_EPSILON;
+const figures = (...lines) => html("details", html("summary", say("respondent.exactly")), html("div.stack", lines));
+
+/**
+ * The card above the questions. It leads with the one answer that its reports say most about, follow-ups
+ * included. With rounds, that takes in every report of the same answer; a shared computer sets those no limit.
+ */
+export function promiseCard({ survey, questions }, shared) {
+  const guarded = questions.filter(({ protect }) => protect);
+  if (!guarded.length) return notice(say("respondent.all_exposed"));
+  const exposed = questions.length - guarded.length;
+  const largest = (kind) => Math.max(...guarded.map((question) => question[kind]));
+  const once = largest("totalEpsilon");
+  const ever = survey.round && !shared ? largest("totalPermanentEpsilon") : once;
+  const weak = ever > WEAK_EPSILON;
+  const overRounds = say(shared ? "respondent.sure_unbounded" : "respondent.sure_ever", { sure: surest(0.5, ever) });
   return html(
     "section.card.promise",
-    html("h2", exposed ? say("respondent.promise_partly") : say("respondent.promise")),
+    html("h2", say(weak ? "respondent.promise_weak" : exposed ? "respondent.promise_partly" : "respondent.promise")),
+    html(
+      "p.lead",
+      { id: "sure" },
+      say(exposed ? "respondent.sure_partly" : "respondent.sure_once", { sure: surest(0.5, once) }),
+      survey.round && [" ", overRounds],
+    ),
+    questions.length > 1 && html("p", say("respondent.together")),
+    exposed && notice(sayCount("respondent.some_exposed", exposed)),
     html(
       "ol.steps",
       Object.entries(STEPS).map(([name, step]) => html("li", icon(name), say(step))),
     ),
-    html("p", weak ? say("respondent.coins_weak") : say("respondent.coins")),
-    html("p", html("strong", { id: "sure" }, say("respondent.noisy_result"), " ", sureSentence(epsilon))),
-    questions.length < survey.questions.length &&
-      html("p", say("respondent.one_drawn", { count: survey.questions.length })),
-    exposed && notice(sayCount("respondent.some_exposed", exposed)),
-    html(
-      "details",
-      html("summary", say("respondent.exactly")),
-      html(
-        "div.stack",
-        html("p", { id: "epsilon" }, ratioSentence(epsilon), " ", say("respondent.covers")),
-        html("p", say("respondent.trust")),
-      ),
+    html("p", say("respondent.coins")),
+    questions.length < survey.questions.length && html("p", sayCount("respondent.one_drawn", survey.questions.length)),
+    figures(
+      exactly("epsilon", say("respondent.for_one"), once),
+      guarded.length > 1 && exactly("total-epsilon", say("respondent.for_all"), survey.epsilon),
+      html("p", say("respondent.trust")),
     ),
   );
 }
 
+const exactly = (id, scope, epsilon) =>
+  html("p", { id }, html("strong", scope), " ", ratioSentence(epsilon), " ", sureSentence(epsilon));
+
 /** For a survey with rounds: what one report costs, and what a lifetime of them does. */
-export function costCard({ survey }, { lifetimeEpsilon: spent, lifetimeBudget: budget }, shared) {
-  if (!survey.round || survey.epsilon === Infinity) return undefined;
+export function costCard({ survey, questions }, { lifetimeEpsilon: spent, lifetimeBudget: budget }, shared) {
+  if (!survey.round || !questions.some(({ protect }) => protect)) return undefined;
   const soFar = { spent: epsilonText(spent), budget: epsilonText(budget) };
-  const remembers = say("respondent.remembers", { sure: surest(0.5, survey.permanentEpsilon) });
   const row = (name, cost) => html("div", html("dt", name), html("dd", cost));
   return html(
     "section.card",
@@ -50,14 +62,17 @@ export function costCard({ survey }, { lifetimeEpsilon: spent, lifetimeBudget: b
       html("h2", say("respondent.asks_again")),
       html("p.muted.small", say("respondent.round", { round: survey.round })),
     ),
-    html(
-      "dl.costs",
-      row(say("respondent.cost_once"), epsilonText(survey.epsilon)),
-      !shared && row(say("respondent.cost_ever"), epsilonText(survey.permanentEpsilon)),
-      !shared && row(say("respondent.cost_so_far"), spent > budget ? soFar.spent : say("respondent.out_of", soFar)),
-    ),
     shared
       ? notice(say("respondent.forgets"))
-      : [remembers, say("respondent.keeps")].map((text) => html("p.muted.small", text)),
+      : [say("respondent.changes"), say("respondent.keeps")].map((text) => html("p.small", text)),
+    figures(
+      html(
+        "dl.costs",
+        row(say("respondent.cost_once"), epsilonText(survey.epsilon)),
+        !shared && row(say("respondent.cost_ever"), epsilonText(survey.permanentEpsilon)),
+        !shared && row(say("respondent.cost_so_far"), spent > budget ? soFar.spent : say("respondent.out_of", soFar)),
+      ),
+      html("p.muted.small", say("respondent.epsilons")),
+    ),
   );
 }
