@@ -28,7 +28,9 @@ COMMANDS = (
     "describe",
     "audit",
     "randomize",
+    "import",
     "estimate",
+    "export",
     "serve",
     "analyze",
 )

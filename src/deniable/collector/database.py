@@ -49,6 +49,16 @@ def list_rounds(location: PathLike, survey_id: str | None = None) -> list[str]:
     return [name for number in answered if (name := rounds.name_of(stored, number))]
 
 
+def rounds_to_export(
+    location: PathLike, survey_id: str | None = None
+) -> tuple[Survey, dict[str | None, str | None]]:
+    """Each round that has reports, and why the collector's export leaves it out, if it does."""
+    with _snapshot(location, survey_id) as (connection, stored):
+        answered = sorted(tallies.respondents(connection, stored))
+        why = export.left_out(connection, stored)
+    return stored.survey, {rounds.name_of(stored, number): why.get(number) for number in answered}
+
+
 def read_tallies(
     location: PathLike, survey_id: str | None = None, round: str | None = None
 ) -> tuple[Survey, dict[str, Tally]]:

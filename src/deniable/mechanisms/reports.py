@@ -67,10 +67,7 @@ class Reports:
     def from_bytes(cls, mechanism: Parts, data: Any) -> "Reports":
         """Take in and check rows made elsewhere: any buffer of bytes, or one for each report."""
         rows = _as_rows(data, _checked(mechanism).spec.width)
-        valid = mechanism.kernel.possible(rows) if len(rows) else np.ones(0, bool)
-        if spare := mechanism.report_bits % 8:
-            valid = valid & (rows[:, -1] >> spare == 0)
-        if not valid.all():
+        if not (valid := possible_rows(mechanism, rows)).all():
             raise impossible_report(valid.argmin())
         return trusted_reports(mechanism, rows, Origin())
 
@@ -123,6 +120,14 @@ class Reports:
     @staticmethod
     def _trusted(*parts: Any) -> "Reports":
         return trusted_reports(*parts)  # Pickles name this method.
+
+
+def possible_rows(mechanism: Parts, rows: Rows) -> NDArray[np.bool_]:
+    """Which rows of its width the mechanism can produce."""
+    valid = mechanism.kernel.possible(rows) if len(rows) else np.ones(0, bool)
+    if spare := mechanism.report_bits % 8:
+        valid = valid & (rows[:, -1] >> spare == 0)
+    return valid
 
 
 def trusted_reports(mechanism: Parts, data: Rows, origin: Origin) -> Reports:

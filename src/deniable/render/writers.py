@@ -38,25 +38,27 @@ def _json_escape(found: re.Match[str]) -> str:
 
 
 def columns_of(rows: Iterable[Json]) -> list[str]:
-    """Every key of any row. A warning comes last, so that it moves no other column."""
+    """Every key of any row. A label follows its category, and a warning comes last."""
     keys: dict[str, Any] = {}
     for row in rows:
         keys.update(row)
-    return sorted(keys, key=lambda key: key == "warning")
+    places = {key: float(place) for place, key in enumerate(keys)}
+    places |= {"label": places.get("category", 0) + 0.5, "warning": len(keys)}
+    return sorted(keys, key=places.__getitem__)
 
 
 def write_csv(rows: Callable[[], Iterable[Json]], stream: TextIO) -> None:
     """`rows` is called twice: for the header, and for the cells."""
     header = columns_of(rows())
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_cell, header))
+    writer.writerow(map(spreadsheet_text, header))
     for row in rows():
         cells = map(row.get, header)
-        writer.writerow([_cell(cell) if isinstance(cell, str) else cell for cell in cells])
+        writer.writerow([spreadsheet_text(x) if isinstance(x, str) else x for x in cells])
 
 
 @lru_cache(4096)  # Every group repeats the same labels.
-def _cell(value: str) -> str:
+def spreadsheet_text(value: str) -> str:
     """One that no spreadsheet runs as a formula. CSV has its own way with tabs and line feeds."""
     text, bare = _LINE.sub(lambda line: escaped(line[0]), value), value.lstrip("'")
     if bare.startswith(("\t", "\n")) or bare.lstrip().startswith(tuple("=+-@＝＋－＠")):

@@ -12,6 +12,7 @@ from deniable.survey.survey import Survey
 FORMAT = "deniable-reports"
 VERSION = 1
 ROUND = "round"
+SIMULATED_COLUMN = "deniable_simulated"  # An export's mark, which an import keeps.
 
 
 @dataclass(frozen=True)

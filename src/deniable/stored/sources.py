@@ -31,7 +31,7 @@ def read_reports(
             f"{path} is a folder. Read its files one by one, or add them all up with "
             "deniable.cluster.aggregate or `deniable estimate`."
         )
-    kind = _kind(path)
+    kind = source_kind(path)
     if kind == "database":
         from deniable.collector import database
 
@@ -49,7 +49,7 @@ def holds_reports(location: str) -> bool:
         return True
     try:
         return os.path.isfile(location) and (
-            _kind(location) == "database" or bool(report_file_header(location))
+            source_kind(location) == "database" or bool(report_file_header(location))
         )
     except InvalidValueError:  # The reader of tables will say what is wrong, if anything is.
         return False
@@ -63,7 +63,7 @@ def add_to_pool(pool: Pool, source: Source) -> None:
         pool.add_tally(source, source.mechanism.aggregate(source))
     elif isinstance(source, Tally):
         pool.add_tally(source, source)
-    elif (kind := _kind(source)) == "reports":
+    elif (kind := source_kind(source)) == "reports":
         pool.add_report_file(source)
     elif kind == "tally":
         pool.add_tally(source, Tally.load(source))
@@ -85,7 +85,7 @@ def _add_database(pool: Pool, location: str) -> None:
             pool.add_tallies(place, tallies)
 
 
-def _kind(location: PathLike) -> Literal["reports", "tally", "database"]:
+def source_kind(location: PathLike) -> Literal["reports", "tally", "database"]:
     """Told by content, because names are arbitrary."""
     if is_connection_string(os.fspath(location)):
         url = split_url(os.fspath(location))

@@ -71,6 +71,15 @@ def protect_inputs(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
             )
 
 
+def check_output(output: PathLike, inputs: Iterable[PathLike | None], force: bool) -> None:
+    """Refuse standard output, an input, and without `force` any file that exists."""
+    if str(output) == "-":
+        raise InvalidValueError("This is not written to standard output. Give -o a file name.")
+    protect_inputs(output, inputs)
+    if not force and os.path.isfile(output):
+        raise InvalidValueError(f"{output} already exists. To replace it, add --force.")
+
+
 def _parts(names: Iterable[str]) -> list[str]:
     return sorted((name for name in names if not name.startswith((".", "_"))), key=natural_order)
 

@@ -90,6 +90,8 @@ class Header:
     def _locate(self, name: str) -> int:
         expected, top = self._expected(name), self.rows[0]
         places = matching_columns(name, self.names)
+        if not places and expected.alias and matching_columns(expected.alias, self.names):
+            return find_column(expected.alias, self.names)
         under = places and not matching_columns(name, top)  # It is a name from the second row.
         joiner = None if under else joiner_for(expected, top, self._details, _WAY_OUT)
         if joiner is None:

@@ -1,0 +1,179 @@
+"""From a table of reports that were randomized elsewhere to submissions, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deniable.bulk.bits import Rows
+from deniable.bulk.columns import Column, matching_columns
+from deniable.device.cells import cell_text, fold, is_blank
+from deniable.device.errors import AnswerError, InvalidValueError, counted, listing
+from deniable.mechanisms.repeated import round_name
+from deniable.mechanisms.reports import Origin, trusted_reports
+from deniable.render.catalogue import say
+from deniable.reports.cells import ReportCells
+from deniable.reports.header import ROUND, SIMULATED_COLUMN
+from deniable.survey.expected import Expected
+from deniable.survey.question_types import QuestionType
+from deniable.survey.resolved import Question
+from deniable.survey.responses import SurveyReports, needs_memory
+from deniable.survey.survey import Survey
+from deniable.tables import Batch
+
+_Mask = NDArray[np.bool_]
+
+
+class Importer:
+    """Takes the rows that hold a whole submission, and counts the others."""
+
+    def __init__(self, survey: Survey, keep: Sequence[str], round: str | None, as_is: bool) -> None:
+        self._survey, self._keep, self._round = survey, keep, round
+        self._has_rounds = bool(survey.collection.rounds) or needs_memory(survey)
+        self._rounds_in_column = self._has_rounds and round is None
+        self._columns = [
+            ReportCells(question, as_is=as_is, blank_is_answer=survey.ask == "all")
+            for question in survey.questions.values()
+        ]
+        self._rows = self._incomplete = 0
+        self._first_incomplete = ""
+        self._blanks: Counter[str] = Counter()
+        taken = [*survey.questions, *self._own_columns, *[ROUND] * self._has_rounds]
+        for name in keep:
+            if fold(name) in map(fold, taken):
+                raise InvalidValueError(
+                    f"The column {name!r} cannot be kept: a question's reports, or the rounds, go "
+                    "under that name. Leave it out of --keep."
+                )
+
+    @property
+    def columns(self) -> list[str]:
+        """What to read of the table."""
+        return [*self._own_columns, *self._keep]
+
+    @property
+    def expected(self) -> list[Expected]:
+        return [*map(_expected, self._survey.questions.values())]
+
+    @property
+    def _own_columns(self) -> list[str]:
+        questions = self._survey.questions.values()
+        return [*(question.column for question in questions), *[ROUND] * self._rounds_in_column]
+
+    def submissions(self, batch: Batch) -> Iterator[SurveyReports]:
+        """The batch's whole rows, round by round."""
+        data, filled = zip(*(_read(column, batch) for column in self._columns), strict=True)
+        holds = np.array(filled)
+        for round, rows in self._by_round(batch, self._whole_rows(holds, batch)):
+            yield self._submissions(batch, data, holds, rows, round)
+
+    def require_complete(self, file: str) -> None:
+        """Call it after the last batch."""
+        if self._incomplete:
+            raise InvalidValueError(
+                f"{file}: {self._lacking()} A blank cannot be counted as an answer, since it was "
+                "not randomized. To leave out those rows whole, add --drop-incomplete."
+            )
+
+    def notes(self) -> Iterator[str]:
+        if self._incomplete:
+            yield f"{self._lacking()} {say('exchange.import.dropped', n=self._incomplete)}"
+        for column in self._columns:
+            if n := column.blank_answers:
+                yield say("exchange.import.blank_answers", n=n, column=column.question.column)
+        said = [each.question for each in self._columns if not each.is_base64]
+        if names := [question.id for question in said if question.protect]:
+            yield say("exchange.import.as_said", questions=listing(names))
+
+    def _lacking(self) -> str:
+        blanks = ", ".join(f"{n:,} in {name!r}" for name, n in (+self._blanks).most_common(5))
+        key = "no_report" if self._survey.ask == "one" else "incomplete"
+        n, place = self._incomplete, self._first_incomplete
+        lacking = say(f"exchange.import.{key}", n=n, rows=self._rows, place=place, blanks=blanks)
+        if any(each.is_base64 and self._blanks[each.question.column] for each in self._columns):
+            return f"{lacking} {say('exchange.import.perhaps_damaged')}"
+        return lacking
+
+    def _whole_rows(self, holds: _Mask, batch: Batch) -> _Mask:
+        """`holds` has a row for each question."""
+        held, wanted = holds.sum(axis=0), len(holds) if self._survey.ask == "all" else 1
+        if (held > wanted).any():
+            row = int((held > wanted).argmax())
+            raise InvalidValueError(
+                f"{batch.file}, {batch.place(row)}: This row has {counted(held[row], 'report')}, "
+                'and a survey with ask = "one" takes one from each person. Its epsilon does not '
+                "hold for them. Leave the other cells empty, or check --survey."
+            )
+        whole: _Mask = held == wanted
+        if not (self._incomplete or whole.all()):
+            self._first_incomplete = batch.place(int(whole.argmin()))
+        self._rows += len(batch)
+        self._incomplete += int((~whole).sum())
+        for column, own in zip(self._columns, holds, strict=True):
+            self._blanks[column.question.column] += int((~own).sum())
+        return whole
+
+    def _by_round(self, batch: Batch, rows: _Mask) -> Iterator[tuple[str | None, _Mask]]:
+        if not self._rounds_in_column:
+            if self._has_rounds and _has_column(batch, ROUND):
+                raise InvalidValueError(
+                    f"{batch.file}: The column {ROUND!r} gives each row's round. Leave out --round."
+                )
+            yield self._round, rows
+            return
+        values, indices = batch.column(ROUND).dictionary()
+        for index in np.unique(indices[rows]).tolist():
+            own, cell = rows & (indices == index), values[index]
+            try:
+                name = round_name("" if is_blank(cell) else cell_text(cell).strip())
+            except InvalidValueError:
+                raise InvalidValueError(
+                    f"{batch.file}, {batch.place(int(own.argmax()))}: The column {ROUND!r} must "
+                    "name this row's round, in 1 to 100 characters. Correct it."
+                ) from None
+            yield name, own
+
+    def _submissions(
+        self, batch: Batch, data: Sequence[Rows], holds: _Mask, rows: _Mask, round: str | None
+    ) -> SurveyReports:
+        survey, simulated = self._survey, _has_column(batch, SIMULATED_COLUMN)
+        reports = {
+            name: trusted_reports(q.mechanism, own[rows & held], Origin(simulated, round, name))
+            for (name, q), own, held in zip(survey.questions.items(), data, holds, strict=True)
+        }
+        drawn = holds.argmax(axis=0)[rows] if survey.ask == "one" else None
+        kept = {batch.header.title(name): batch.arrow(name).filter(rows) for name in self._keep}
+        return SurveyReports(survey, int(rows.sum()), reports, drawn, kept)
+
+
+def _expected(question: Question) -> Expected:
+    """An export names a column by its question's id. A protected report is never spread out."""
+    expected = replace(Expected.of(question), alias=question.id)
+    return replace(expected, takes="text") if question.protect else expected
+
+
+def _has_column(batch: Batch, name: str) -> bool:
+    return bool(matching_columns(name, batch.header.names))
+
+
+def _read(column: ReportCells, batch: Batch) -> tuple[Rows, _Mask]:
+    try:
+        return column.read(_cells(column.question, batch))
+    except AnswerError as error:
+        name = batch.header.names[batch.header.find(column.question.column)]
+        raise InvalidValueError(
+            f"{batch.file}, {batch.place(error.position)}: The cell in column {name!r} "
+            f"{error.problem}. {error.fix}"
+        ) from None
+
+
+def _cells(question: Question, batch: Batch) -> Column:
+    """An SPSS or Stata column has both codes and labels."""
+    if (coded := batch.coded(question.column)) is None:
+        return batch.column(question.column)
+    # A report names a bin as it does any category, and never by a number that falls in it.
+    rules = QuestionType if question.bins else question.rules
+    replacements = rules.relabel(question, coded.labels.labels, False)
+    return coded.labels.applied(coded.claim(), replacements)
