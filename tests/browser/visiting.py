@@ -74,8 +74,10 @@ def other_site(folder):
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
     ) as server:
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @contextmanager
