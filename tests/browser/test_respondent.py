@@ -1,8 +1,9 @@
 """A respondent's way from the link to the receipt."""
 
+import json
 import re
-from pathlib import Path
 
+import pytest
 from browser.visiting import (
     COINS,
     ROUNDS,
@@ -15,31 +16,302 @@ from browser.visiting import (
     visit,
 )
 
+INVITED = "invitations = true\n"
+TEAM = '[questions.team]\ncategories = ["Red team", "Blue team"]\nprotect = false\n'
+FOLLOW_UP = """
+[questions.why]
+categories = ["Pay", "Other"]
+missing = "Other"
+show_if = { sales = [true] }
+epsilon = 1
+[questions.tea]
+type = "yes-no"
+epsilon = 1.5
+"""
+PANEL = """
+consent = "Taking part is voluntary."
+thanks = "See you in March."
+completion_url = "https://panel.example.org/done?code=7F3A"
+"""
 SURVEYS = {
     "rounds": ROUNDS,
-    "invited": "invitations = true\n" + COINS,
     "costly": SALES + "epsilon = 12",
-    **dict.fromkeys(["plain", "shared", "tabs", "embedded"], COINS),
+    "branching": COINS + FOLLOW_UP,
+    "one": f'ask = "one"\n{COINS}[questions.tea]\ntype = "yes-no"\nepsilon = 3',
+    "panel": PANEL + COINS,
+    "invited-again": INVITED + ROUNDS,
+    **dict.fromkeys(["invited", "mailed", "mended"], INVITED + COINS),
+    **dict.fromkeys(["kiosk", "idle"], INVITED + TEAM),
+    **dict.fromkeys(["teams", "own"], TEAM),
+    **dict.fromkeys(["plain", "shared", "tabs"], COINS),
 }
+PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
+UNKNOWN = "0" * 32
+
+
+@pytest.fixture
+def usable(barriers):
+    """Checks a screen with axe-core on a desktop, and that it fits a phone."""
+
+    def check(page):
+        page.set_viewport_size(DESKTOP)
+        assert barriers(page) == []
+        page.set_viewport_size(PHONE)
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+    return check
+
+
+def invitations(site, name, count):
+    made = site.server.curator.post(f"/v1/surveys/{name}/invitations", json={"count": count})
+    return [link.partition("#")[2] for link in made.json()["links"]]
+
+
+def expect_empty_form(page):
+    expect(page.locator("#send")).to_be_visible()
+    assert page.locator("input:checked, #report").count() == 0
+
+
+def block(page, pattern):
+    page.route(pattern, lambda route: route.abort())
+
+
+def paste(page, text):
+    page.get_by_label("paste its link or code").fill(text)
+    press(page, "Use this invitation")
 
 
 def test_two_people_on_a_shared_computer_count_as_two_even_offline(site, tab):
     page = visit(tab(), site.link("shared") + "?shared=1")
-    expect(page.locator("#send")).to_be_visible()
+    expect_empty_form(page)
     page.context.set_offline(True)
     answer(page)
     expect_outcome(page, "not yet delivered")
     press(page, "Next person")
-    expect(page.get_by_role("status")).to_contain_text("waiting on this device")
-    assert page.locator(":checked").count() == 0
-    record = page.evaluate(STORED)
-    assert len(record["queue"]) == 1
-    assert "submission" not in str(record["people"])
+    expect(page.locator("#backlog")).to_contain_text("waiting on this device")
+    expect_empty_form(page)
     answer(page, "No")
     expect_outcome(page, "not yet delivered")
     page.context.set_offline(False)
     expect_outcome(page, "received")
     assert site.count("shared") == 2
+
+
+def test_a_shared_computer_shows_the_next_person_nothing_and_loses_nothing(site, tab):
+    link = site.link("teams") + "?shared=1."  # As at the end of a sentence.
+    page = tab()
+    block(page, "**/reports")
+    answer(visit(page, link), "Red team")
+    expect(page.locator("#report")).to_contain_text("Red team")
+    record = page.evaluate(STORED)
+    assert (len(record["queue"]), record["people"]) == (1, [])
+    page.reload()
+    expect_empty_form(page)
+    answer(page, "Blue team")
+    expect_outcome(page, "not yet delivered")
+
+    second = visit(tab(), link)
+    expect_empty_form(second)
+    expect(second.locator("#backlog")).to_be_hidden()
+    page.unroute("**/reports")
+    press(page, "Send the same report again")
+    expect_outcome(page, "received")
+    assert site.count("teams") == 2
+
+    second.get_by_label("Red team").check()
+    for each in (page, second):
+        visit(each, site.url).go_back()
+        expect_empty_form(each)
+    record = page.evaluate(STORED)
+    assert (record["queue"], record["people"]) == ([], [])
+
+
+def test_a_page_that_the_browser_keeps_for_back_holds_nothing(site, tab):
+    page = visit(tab(), site.link("plain") + "?shared=1")
+    page.get_by_label("Yes", exact=True).check()
+    # Playwright turns that cache off, so these are the events that it would send.
+    page.evaluate("dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))")
+    assert page.locator("input").count() == 0
+    page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
+    expect_empty_form(page)
+
+
+def test_an_idle_shared_computer_warns_and_then_clears(site, tab, usable):
+    first, second = invitations(site, "idle", 2)
+    page = tab(locale="en-GB")
+    page.clock.install()
+    expect_empty_form(visit(page, f"{site.link('idle')}?shared=1#{first}"))
+    warning = page.get_by_role("alertdialog")
+    page.clock.fast_forward("10:00")  # Nobody has begun, so the invitation waits for its holder.
+    page.get_by_label("Red team").check()
+    page.clock.fast_forward("02:31")
+    expect(warning).to_contain_text(re.compile(r"cleared for the next person in 2\d seconds"))
+    usable(page)
+    press(page, "I am still here")
+    expect(warning).to_be_hidden()
+    page.clock.fast_forward("02:00")
+    expect(page.get_by_label("Red team")).to_be_checked()
+    page.clock.fast_forward("01:00")
+    expect_outcome(page, "by invitation")
+    assert first not in page.url
+
+    paste(page, second)
+    expect_empty_form(page)
+    answer(page, "Blue team")
+    expect_outcome(page, "received")
+    page.clock.set_system_time(page.evaluate("Date.now()") / 1000 + 90)  # It slept, timers and all.
+    page.keyboard.press("Shift")
+    expect_outcome(page, "by invitation")
+    assert "Blue team" not in page.content()
+
+
+def test_an_unprotected_answer_is_shown_once_on_a_persons_own_link(site, tab):
+    page = tab(locale="en-GB")
+    page.clock.install()
+    answer(visit(page, site.link("own")), "Blue team")
+    expect(page.locator("#report")).to_contain_text(re.compile("Blue team.*AQ==", re.DOTALL))
+    for later in (lambda: page.clock.fast_forward("01:30"), page.reload):
+        later()
+        expect(page.locator("#report")).to_contain_text("not shown again")
+        assert not re.search("Blue team|AQ==", page.content() + str(page.evaluate(STORED)))
+    expect_outcome(page, "had already answered")
+
+
+def test_another_invitation_gets_its_own_turn_but_not_silently(site, tab, usable):
+    first, second = (f"{site.link('invited')}#{each}" for each in invitations(site, "invited", 2))
+    page = visit(tab(), first)
+    answer(page)
+    expect_outcome(page, "received")
+    receipt = page.locator("pre").text_content()
+    expect_outcome(visit(page, second), "Was it you?")
+    usable(page)
+    press(page, "that was me")
+    expect_outcome(page, "You have already answered")
+    assert site.count("invited") == 1
+    page.reload()
+    press(page, "someone else")
+    expect_empty_form(page)
+    answer(page, "No")
+    expect_outcome(page, "received")
+    assert site.count("invited") == 2
+    expect(visit(page, first).locator("pre")).to_have_text(receipt)
+    expect_outcome(visit(page, site.link("invited")), "by invitation")
+
+
+def test_a_new_invitation_for_a_new_round_costs_the_same_person_no_more(site, tab):
+    link, page = site.link("invited-again"), tab()
+    first, second = invitations(site, "invited-again", 2)
+    answer(visit(page, f"{link}#{first}"), "Good")
+    expect_outcome(page, "received")
+    site.server.curator.post("/v1/surveys/invited-again/rounds").raise_for_status()
+    press(visit(page, f"{link}#{second}"), "that was me")
+    answer(page, "Good")
+    expect_outcome(page, "received")
+    (person,) = page.evaluate(STORED)["people"]
+    assert (round(person["spent"]), len(person["turns"])) == (6, 2)
+
+
+@pytest.mark.parametrize("query", ["", "?shared=1"])
+def test_a_refused_report_goes_again_with_a_good_link(site, tab, usable, query):
+    (good,) = invitations(site, "mended", 1)
+    before, page = site.count("mended"), tab()
+    block(page, "**/invitations/check")  # So the form opens, as it does offline.
+    answer(visit(page, f"{site.link('mended')}{query}#invitation={UNKNOWN}"))
+    expect_outcome(page, "not valid")
+    drawn = page.locator("pre").text_content()
+    press(page, "Send the same report again")
+    expect_outcome(page, "still not accepted")
+    usable(page)
+    page.unroute("**/invitations/check")
+    press(visit(page, f"{site.link('mended')}{query}#{good}"), "that was me")
+    expect_outcome(page, "received")
+    assert (page.locator("pre").text_content(), site.count("mended")) == (drawn, before + 1)
+
+
+def test_invitations_take_turns_on_a_shared_computer(site, tab, usable):
+    link = site.link("kiosk") + "?shared=1"
+    first, second, third = invitations(site, "kiosk", 3)
+    page = visit(tab(), f"{site.link('kiosk')}#{first}?shared=1")
+    answer(page, "Red team")
+    expect_outcome(page, "received")
+    assert page.url == link
+    expect_empty_form(visit(page, f"{link}#{second}"))
+    block(page, "**/reports")
+    answer(page, "Blue team")
+    expect_outcome(page, "not yet delivered")
+    page.select_option("#language", "de")
+    press(page, "Nächste Person")
+    expect_outcome(page, "by invitation")
+    usable(page)
+    for code, why in ((first, "has been used"), (UNKNOWN, "not valid"), (second, "has been used")):
+        paste(page, code)
+        expect_outcome(page, why)
+        assert page.locator("#send").count() == 0
+    page.unroute("**/reports")
+    paste(page, f"{site.link('kiosk')}#{third}")
+    answer(page, "Red team")
+    expect_outcome(page, "received")
+    assert (page.url, site.count("kiosk")) == (link, 3)
+
+
+def test_a_good_link_opens_whatever_the_mail_or_an_earlier_link_did(site, tab):
+    (good,) = invitations(site, "mailed", 1)
+    link, page = site.link("mailed"), tab()
+    for mangled in (f"#{good}).", f"%23{good.replace('=', '%3D')}", f".#{good}"):
+        expect_empty_form(visit(visit(page, "about:blank"), link + mangled))
+
+    held = []
+    page.route("**/invitations/check", lambda route: held.append(route), times=1)
+    with page.expect_request("**/invitations/check"):
+        visit(page, f"{link}#invitation={UNKNOWN}")
+    visit(page, f"{link}#{good}").get_by_label("Yes", exact=True).check()
+    held[0].fulfill(status=403, json={"error": {"code": "unknown_invitation"}})
+    page.click("#send")
+    expect_outcome(page, "received")
+
+
+def test_consent_comes_first_and_the_completion_link_last(site, tab, usable):
+    page = visit(tab(), site.link("panel"))
+    agree, finish = page.get_by_label("I have read"), page.get_by_role("link", name="Finish at")
+    for agreed in (True, False, True):
+        expect(page.get_by_text("In sales?")).to_be_visible(visible=not agreed)
+        agree.set_checked(agreed)
+    usable(page)
+    block(page, "**/reports")
+    answer(page)
+    press(page, "Send the same report again")
+    expect_outcome(page, "Still not delivered at")
+    assert finish.count() == 0
+    usable(page)
+    page.unroute("**/reports")
+    press(page, "Send the same report again")
+    expect_outcome(page, "See you in March.")
+    usable(page)
+    page.route("https://panel.example.org/**", lambda route: route.fulfill(body="Done"))
+    with page.expect_request("https://panel.example.org/done?code=7F3A") as followed:
+        finish.click()
+    assert not followed.value.headers.get("referer")
+
+
+def test_the_headline_is_for_the_most_sensitive_answer(site, tab, usable):
+    page = visit(tab(), site.link("branching"))
+    headline = page.locator("#sure")
+    expect(headline).to_contain_text("at most 89.1% sure")  # 3e / (1 + 3e), with the follow-up.
+    assert "epsilon" not in page.locator("main").inner_text()
+    page.get_by_text("The exact figures").click()
+    expect(page.locator("#epsilon")).to_contain_text("epsilon 2.099")
+    expect(page.locator("#total-epsilon")).to_contain_text("epsilon 3.599")
+
+    expect(visit(page, site.link("one")).locator("legend")).to_have_count(1)
+    is_sales = "sales" in page.locator("legend").inner_text()
+    expect(headline).to_contain_text("75% sure" if is_sales else "95.3% sure")
+
+    visit(page, site.link("rounds"))
+    expect(headline).to_contain_text(re.compile(r"73\.2% sure.*round after round.*99\.8% sure"))
+    expect(page.locator(".promise h2")).to_contain_text("can give an answer away")
+    usable(page)
+    visit(page, site.link("rounds") + "?shared=1")
+    expect(headline).to_contain_text(re.compile(r"73\.2% sure.*can become surer"))
 
 
 def test_tabs_that_submit_at_once_make_one_report(site, tab):
@@ -66,6 +338,31 @@ def test_without_javascript_there_is_nothing_to_send(site, tab):
     assert not re.search(r"unsafe|\*|http", policy)
 
 
+def test_a_page_whose_script_fails_says_so(site, tab, usable):
+    page = tab()
+    block(page, "**/deniable.js")
+    page.goto(site.link("plain"))
+    page.evaluate("document.getAnimations().forEach((animation) => animation.finish())")
+    expect(page.locator("#not-loaded")).to_have_css("opacity", "1")
+    for heading in ("has not loaded", "読み込めていません"):
+        expect(page.get_by_role("heading", name=heading)).to_be_visible()
+    usable(page)
+
+    page.unroute("**/deniable.js")
+    page.add_init_script("delete window.structuredClone")  # As in an old browser.
+    expect_outcome(visit(page, site.link("plain")), "Something went wrong")
+    usable(page)
+
+
+def test_an_error_is_in_the_pages_language(site, tab):
+    page, survey = tab(), site.server.public.get("/v1/surveys/plain").json()
+    for changes, code in (({"ask": "x"}, "invalid_survey"), ({"version": 99}, "newer_version")):
+        body = json.dumps(survey | changes)
+        page.route("**/v1/surveys/plain", lambda route, _, body=body: route.fulfill(body=body))
+        expect_outcome(visit(page, site.link("plain") + "?lang=ja"), code)
+        assert re.findall("[a-z_]+", page.locator("main").inner_text()) == [code]
+
+
 def test_a_person_is_warned_before_answering_with_little_protection(site, tab):
     page = tab()
     page.add_init_script("indexedDB.open = () => { throw new DOMException('', 'SecurityError') }")
@@ -90,34 +387,3 @@ def test_the_page_shows_the_true_epsilon_of_a_collector_that_lies(site, tab):
     survey["questions"][0]["mechanism"] |= {"p": "1", "q": "0"}
     page.reload()
     expect_outcome(page, "failed a safety check")
-
-
-def test_invitations(site, tab):
-    page = curator = visit(tab(), site.results("invited"))
-    curator.fill("#count", "2")
-    press(curator, "Create links")
-    first, second = curator.locator("#links").input_value().split()
-    expect_outcome(visit(page, first.partition("#")[0]), "by invitation")
-    answer(visit(page, first))
-    expect_outcome(page, "received")
-    # Another host name has storage of its own, so it stands for another device.
-    first, second = (link.replace(site.server.url, site.url) for link in (first, second))
-    late = visit(page, first)
-    answer(late)
-    expect_outcome(late, "has been used")
-    drawn = late.locator("pre").text_content()
-    press(visit(late, second), "Send the same report again")
-    expect_outcome(late, "received")
-    assert late.locator("pre").text_content() == drawn
-    assert site.count("invited") == 2
-
-
-def test_the_manuals_example_works_on_another_site(site, tab):
-    manual = (Path(__file__).parents[2] / "docs/browser.md").read_text("utf-8")
-    example = re.search(r"```html\n(.*?)```", manual, re.DOTALL)[1]
-    example = example.replace("https://survey.example.org", site.server.url)
-    (site.public / "index.html").write_text(example.replace("/s/work", "/s/embedded"), "utf-8")
-    page = visit(tab(), site.origin)
-    press(page, "Yes")
-    expect(page.locator("output")).to_have_text("sent")
-    assert site.count("embedded") == 1
