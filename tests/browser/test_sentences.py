@@ -54,15 +54,6 @@ def test_every_sentence_that_the_pages_name_is_served(named):
     assert [name for name in named if not any(is_under(key, name) for key in served)] == []
 
 
-def test_the_curators_page_knows_every_note_of_an_estimate(named):
-    folders = [resources.files("deniable") / name for name in ("estimation", "mechanisms")]
-    code = "".join(file.read_text("utf-8") for folder in folders for file in folder.rglob("*.py"))
-    said = set(re.findall(r'"(results\.[\w.]+)"', code))
-    notes = {key for key, text in written("en").items() if key in said and text.endswith(".")}
-    assert "results.misfit" in notes
-    assert notes - named == set()
-
-
 def test_the_pages_use_all_their_own_sentences(named):
     own = [key for key in written("en") if key.partition(".")[0] in PAGE_TOPICS]
     assert [key for key in own if not any(is_under(key, name) for name in named)] == []

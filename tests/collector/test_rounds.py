@@ -117,6 +117,7 @@ def test_invitations_are_counted_as_made_and_as_used_in_the_current_round(start)
             {"round": "2", "respondents": 1, "left_out": "small"},
         ],
         "invitations": {"made": 5, "used": 1},
+        "groupings": ["round"],
     }
 
 

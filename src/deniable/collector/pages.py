@@ -5,6 +5,7 @@ into text nodes. The only markup that a page takes in is the results page, which
 Links between the files are relative, so a proxy may serve the collector under a path.
 """
 
+import base64
 import hashlib
 import json
 from collections.abc import Collection
@@ -19,6 +20,7 @@ from fastapi.responses import RedirectResponse
 
 from deniable.browser.joining import module_source
 from deniable.render.catalogue import languages, say, sentences
+from deniable.render.markup import filled
 
 # Not from `mimetypes`, which on Windows can call a script plain text, and browsers then refuse it.
 _MEDIA_TYPES = {
@@ -49,15 +51,23 @@ RESULTS_HEADERS = {
 }
 
 
+def _curator_policy() -> str:
+    """Chromium reports the `<style>` of the fetched results, although it is never applied."""
+    style = "\n" + filled("frame.css") + filled("results.css")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return _POLICY.replace("style-src 'self'", f"style-src 'self' 'sha256-{digest}'")
+
+
 class _File:
     def __init__(self, name: str, text: str) -> None:
         if name.endswith(".html"):
             text = jinja2.Template(text, autoescape=True).render(say=say, languages=languages())
         self.content, self.media_type = text.encode(), _MEDIA_TYPES[PurePath(name).suffix]
+        self.policy = _curator_policy() if name == "curator.html" else _POLICY
         self.tag = f'"{hashlib.sha256(self.content).hexdigest()[:32]}"'
 
     def response(self, request: Request, status: int = 200) -> Response:
-        headers = _HEADERS | {"ETag": self.tag}
+        headers = _HEADERS | {"ETag": self.tag, "Content-Security-Policy": self.policy}
         if status == 200 and self.tag in request.headers.get("If-None-Match", ""):
             return Response(status_code=304, headers=headers)
         return Response(self.content, status, headers, self.media_type)
@@ -78,11 +88,10 @@ def _static_files() -> dict[str, _File]:
         for entry in (resources.files(__package__) / "static").iterdir()
         if PurePath(entry.name).suffix in _MEDIA_TYPES
     }
-    results_style = resources.files("deniable.render") / "templates" / "results.css"
     texts |= {
         "deniable.js": module_source(),
         "sentences.js": _sentences_module(),
-        "results.css": results_style.read_text("utf-8"),
+        "results.css": filled("results.css"),
     }
     return {name: _File(name, text) for name, text in texts.items()}
 

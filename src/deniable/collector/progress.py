@@ -2,7 +2,7 @@
 
 import time
 
-from deniable.collector import credentials, export, rounds, tallies
+from deniable.collector import credentials, export, rounds, tallies, totals
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.pacing import Steps
@@ -39,5 +39,6 @@ def progress(database: Database, stored: StoredSurvey) -> Steps[bytes]:
             "min_respondents": stored.settings.min_respondents,
             "rounds": listed if stored.settings.rounds else [],
             "invitations": invitations,
+            "groupings": totals.groupings(stored),
         }
     )

@@ -101,14 +101,6 @@ export function say(key, figures = {}) {
 /** For a sentence about a `{count}`. */
 export const sayCount = (key, count, figures) => say(key, { ...figures, count: number(count) });
 
-/** The figures in `english` if it is the sentence at "topic.key", and otherwise nothing. */
-export function figuresIn(english, key) {
-  const escaped = lookUp(key, "en").replace(/[\\^$.*+?()[\]]/g, "\\$&");
-  const any = (_, name, one, several) => (one === undefined ? `(?<${name}>.*)` : `(?:${one}|${several})`);
-  const found = new RegExp(`^${escaped.replace(PLACEHOLDER, any)}$`, "s").exec(english);
-  return found && { ...found.groups };
-}
-
 export const number = (value, options) => value.toLocaleString(localeOf(language), options);
 
 /** With all the digits that it was given. */
