@@ -90,6 +90,20 @@ def distributions(path):
             )
 
 
+def scales():
+    """Lognormal incomes. Each figure is the relative root mean squared error over the runs."""
+    incomes = np.random.default_rng(0).lognormal(math.log(35_000), 0.8, 10_000).clip(1e3, 1e6)
+    averages = {"linear": incomes.mean(), "log": math.exp(np.log(incomes).mean())}
+    for scale, average in averages.items():
+        mechanism, errors = dn.Numeric(1e3, 1e6, epsilon=2, scale=scale), []
+        for seed in range(RUNS):
+            found = mechanism.aggregate(mechanism.randomize(incomes, insecure_seed=seed)).estimate()
+            value = found.geometric_mean if scale == "log" else found.mean
+            errors.append([value / average - 1, found.quantile(0.5) / np.median(incomes) - 1])
+        of_average, of_median = np.sqrt(np.mean(np.square(errors), axis=0))
+        print(f"incomes, {scale} scale: its mean errs {of_average:.1%}, the median {of_median:.1%}")
+
+
 def speed():
     mechanism, answers = dn.Numeric(0, 1, epsilon=2), np.random.default_rng(0).random(2_000_000)
     seconds = best_time(lambda: mechanism.aggregate(mechanism.randomize(answers)).estimate().low)
@@ -98,6 +112,7 @@ def speed():
 
 if __name__ == "__main__":
     variances()
+    scales()
     speed()
     if "DENIABLE_SHARED" not in os.environ:
         sys.exit("For the distributions, set DENIABLE_SHARED to the folder with data/adult.data.")

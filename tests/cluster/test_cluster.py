@@ -27,6 +27,7 @@ from reports.samples import (
     submissions,
     tallies,
 )
+from support import unprotected
 
 import deniable as dn
 from deniable import cluster
@@ -116,6 +117,15 @@ def test_the_tally_equals_the_one_machine_tally(client, monkeypatch, text):
     assert from_frame["job"].simulated
     with pytest.raises(dn.DeniableError, match="hold the same reports"):
         cluster.aggregate(["parts", "parts/1.parquet"], scheduler=client)
+
+
+def test_lists_of_unprotected_answers_add_up_across_workers(client, monkeypatch):
+    monkeypatch.setattr(report_file, "_MOST_GROUP_ROWS", 200)
+    write_parts(unprotected.table(ROWS))
+    cluster.randomize("lake", unprotected.SURVEY, "r.parquet", scheduler=client)
+    expected = tallies(dn.Survey.load(unprotected.SURVEY).randomize(unprotected.table(ROWS)))
+    found = cluster.aggregate("r.parquet", scheduler=client)
+    assert all(found[name] == expected[name] for name in unprotected.EXPOSED)
 
 
 def test_a_frame_of_reports_can_be_filtered_however_it_was_read(client, frame):

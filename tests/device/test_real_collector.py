@@ -28,6 +28,10 @@ epsilon = 1
 [questions.age]
 categories = ["young", "old"]
 protect = false
+[questions.comment]
+type = "text"
+max_length = 2048
+protect = false
 """
 REPEATED = "epsilon = 1\npermanent_epsilon = 2"
 SALES = {"job": "Sales"}
@@ -65,13 +69,15 @@ def test_every_type_of_question_then_closing(server, tmp_path):
 
     def submit(person):
         link = server.link("types")
-        client = dn.Client(link, respondent=person, state_dir=tmp_path, allow_unprotected=["age"])
-        return client.submit(answers | {"age": "old"})
+        plain = {"age": "old", "comment": "Fine, THANKS. " * 100 + "営業"}
+        client = dn.Client(link, respondent=person, state_dir=tmp_path, allow_unprotected=plain)
+        return client.submit(answers | plain)
 
     assert [submit(person).status for person in range(3)] == ["sent"] * 3
     questions = results(server, "types")["questions"]
     assert {entry["n"] for entry in questions.values()} == {3}
     assert [row["count"] for row in questions["age"]["estimates"]] == [0, 3]
+    assert questions["comment"]["estimates"][0]["category"] == "Fine, THANKS. " * 100 + "営業"
     server.curator.post("/v1/surveys/types/close").raise_for_status()
     assert "closed" in submit(3).reason
 

@@ -133,7 +133,7 @@ def read_answers(data: Data, answer: Any, design: Any) -> Answers:
         answers = _one_category(answer, answers, code)
     elif _asks_some(answers.designs[0]):
         raise InvalidValueError(
-            f"Each report of {answers.name!r} is about only some of its options, so analyse them "
+            f"People could tick several answers to {answers.name!r}, so analyse its options "
             f"one by one, as in '{answers.name}.{answers.labels[0]}'."
         )
     if not answers.answered.any():
@@ -184,7 +184,7 @@ def _category_named(data: Data, answer: Any, arms: Factor | None) -> tuple[str, 
 def _whole_question(data: Data, answer: Any, arms: Factor | None) -> Answers:
     name, own = title(answer, "answer"), data.mechanism(answer)
     # Deniable passes on an unprotected answer as it is, but dice may have come before that.
-    if own is not None and (arms is None or not isinstance(own, Unprotected)):
+    if own is not None and (arms is None or own.spec.protects):
         if arms is not None and any(design != own for design in arms.labels):
             raise MismatchError(
                 f"{name!r} was randomized with {own!r}, which is not the design given. "

@@ -14,7 +14,7 @@ from deniable.device import cells
 from deniable.device.errors import InvalidValueError, counted, listing
 from deniable.estimation.intervals import Floats
 from deniable.mechanisms.base import Mechanism
-from deniable.mechanisms.unprotected import Unprotected
+from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.render.catalogue import say
 from deniable.survey.responses import SurveyReports
 
@@ -75,8 +75,8 @@ class Data(Frame):
 
     def is_ordered(self, source: Any) -> bool:
         """Whether someone declared this column's labels, so that they stand as they are."""
-        if self.mechanism(source) is not None:
-            return True
+        if (mechanism := self.mechanism(source)) is not None:
+            return isinstance(mechanism, CategoricalMechanism)
         return str(getattr(self._values(source), "dtype", "")) == "category"
 
     def groups(self, source: Any, role: str, order: Callable[[str], Any] = group_order) -> Factor:
@@ -124,16 +124,26 @@ class Data(Frame):
             warnings.warn(note, stacklevel=5)
 
     def _asked_directly(self, name: str, mechanism: Mechanism) -> Column:
-        if self.reports is None or not isinstance(mechanism, Unprotected):
+        if self.reports is None or mechanism.spec.protects:
             raise InvalidValueError(
                 f"{name!r} was randomized, so its reports cannot stand in for true values. Use a "
                 "column that was kept or asked directly; dn.analysis.crosstab relates two "
                 "randomized questions."
             )
-        values, codes = as_column(self.reports[name].decode()).dictionary()
+        decoded, holds = self.reports[name].decode(), self.reports.holds(name)
+        if decoded.ndim > 1:
+            raise InvalidValueError(
+                f"People could tick several answers to {name!r}, so it is not one column. "
+                "Ask for the option that you need as a yes-no question."
+            )
+        if not isinstance(mechanism, CategoricalMechanism):
+            found = np.full(self.rows, math.nan, decoded.dtype)
+            found[holds] = decoded
+            return as_column(found)
+        values, codes = as_column(decoded).dictionary()
         places = np.array([mechanism.decoder.categories.find(value) or 0 for value in values], int)
         indices = np.full(self.rows, len(mechanism.categories))
-        indices[self.reports.holds(name)] = places[codes]
+        indices[holds] = places[codes]
         return Column([*mechanism.categories, None], indices)
 
 

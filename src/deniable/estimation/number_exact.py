@@ -86,7 +86,7 @@ class ExactNumberEstimate(NumberEstimate):
         most = bisect.bisect_right(counts, level, key=lambda count: self._share(count, 1)[0]) - 1
         return [self._ranked(least - 1), self._ranked(most)]
 
-    def _share(self, counts: Any, edges: int) -> Bounds:
+    def _share(self, counts: Any, edges: int) -> tuple[Any, Any]:
         """Bounds on the share of a stretch of the range that has one or two edges within it."""
         n = self._answered
         if self.interval != "simultaneous":
@@ -127,7 +127,7 @@ def _thinned(points: Floats, times: NDArray[np.int64]) -> tuple[Floats, Floats]:
     left = np.minimum(places.astype(np.intp), cells - 1)
     moved = times * (places - left)
     weights = np.bincount(np.append(left, left + 1), np.append(times - moved, moved))
-    return np.linspace(points[0], points[-1], _MOST_POINTS), weights
+    return np.linspace(points[0], points[-1], _MOST_POINTS), weights.astype(float)
 
 
 class ExactNumberDecoder(Decoder[UnprotectedNumberKernel]):

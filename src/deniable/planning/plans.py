@@ -104,7 +104,7 @@ class SurveyPlan(Displayed):
 
     @property
     def margins(self) -> dict[str, float]:
-        """By question: for a share, or for a number's mean in its own units."""
+        """By question: for a share, or for a number's mean in its own units or its logarithm."""
         return {row["question"]: row["margin"] for row in self._rows}
 
     def to_dict(self) -> dict[str, Any]:
@@ -126,9 +126,7 @@ class SurveyPlan(Displayed):
                 mechanism_text(row["mechanism"]),
                 epsilon_text(row["epsilon"]),
                 f"{row['n']:,}",
-                say("plan.survey.on_the_mean", margin=f"{row['margin']:,.3g}")
-                if QUESTION_TYPES[row["type"]].margin_of == "mean"
-                else _margin(row["margin"]),
+                _margin_in(row),
             ]
             for row in self._rows
         ]
@@ -224,6 +222,8 @@ def _plan_fixed(
             "report_bits": mechanism.report_bits,
             **mechanism.decoder.plan_figures(n),
         }
+        if getattr(mechanism, "scale", None) == "log":
+            row["scale"] = "log"
         rows.append(row)
         notes += [f"{name}: {note}" for note in _question_notes(mechanism, row, confidence)]
     return SurveyPlan(fixed.epsilon, respondents, confidence, rows, notes)
@@ -285,6 +285,15 @@ def _variance_at_zero(mechanism: CategoricalMechanism) -> float:
 
 def _z(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
+def _margin_in(row: Mapping[str, Any]) -> str:
+    if row.get("scale") == "log":
+        factor = math.exp(min(row["margin"], 700))  # Beyond that, a float overflows.
+        return say("plan.survey.on_the_geometric_mean", factor=f"{factor:,.4g}")
+    if QUESTION_TYPES[row["type"]].margin_of == "mean":
+        return say("plan.survey.on_the_mean", margin=f"{row['margin']:,.3g}")
+    return _margin(row["margin"])
 
 
 def _points(share: float) -> str:

@@ -16,6 +16,7 @@ from deniable.device.errors import InvalidValueError
 from deniable.device.exact import whole_number
 from deniable.estimation.base import BaseEstimate, heading_of, with_truth
 from deniable.estimation.estimate import Estimate
+from deniable.estimation.number import mean_on_scale
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.mechanisms.repeated import trial_reports
@@ -60,12 +61,14 @@ class Simulation(Displayed):
 
     @property
     def error(self) -> float:
-        """The root mean squared error of a share, or of the mean, over all runs."""
+        """The root mean squared error of a share, or of the mean on its scale, over all runs."""
         return math.sqrt(self._scores[0])
 
     @property
     def expected_error(self) -> float:
         """What theory gives for `error`: exactly over categories, and at most for other types."""
+        if not self.mechanism.spec.protects:
+            return 0.0
         if isinstance(mechanism := self.mechanism, CategoricalMechanism):
             return math.sqrt(mechanism.decoder.total_variance() / mechanism.decoder.k / self.n)
         return math.sqrt(mechanism.decoder.worst_variance() / self.n)
@@ -110,9 +113,7 @@ class Simulation(Displayed):
             return truth, estimate.shares, estimate.low, estimate.high
         if not (answered := self._truth["answered"]):
             return np.empty((4, 0))
-        return np.array(
-            [[self._truth["sum"] / answered, estimate.mean, estimate.low, estimate.high]]
-        ).T
+        return np.array([[self._truth["sum"] / answered, *mean_on_scale(estimate)]]).T
 
     def _accuracy(self) -> dict[str, Any]:
         measured = not math.isnan(self.error)
@@ -132,6 +133,8 @@ class Simulation(Displayed):
         if math.isnan(self.error):
             return say("simulation.nothing_found", runs=self.repeat)
         of, scale = ("share", 100) if isinstance(self.estimate, Estimate) else ("mean", 1)
+        if getattr(self.mechanism, "scale", None) == "log":
+            of = "log_mean"
         theory = f"{scale * self.expected_error:.3g}"
         if not isinstance(self.mechanism, CategoricalMechanism):
             theory = say("simulation.at_most", theory=theory)

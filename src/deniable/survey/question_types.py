@@ -14,14 +14,16 @@ from deniable.designs import parse_design
 from deniable.device.cells import fold, yes_or_no
 from deniable.device.domains.bins import Bins
 from deniable.device.domains.categories import Categories
+from deniable.device.domains.numbers import Range
+from deniable.device.domains.texts import Texts
 from deniable.device.errors import InvalidValueError
 from deniable.device.laws.base import Spec
+from deniable.device.laws.unprotected import LONGEST_TEXT
 from deniable.device.question import Question
 from deniable.estimation.base import BaseEstimate
-from deniable.mechanisms import registry
+from deniable.mechanisms import registry, unprotected
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.choose import named
-from deniable.mechanisms.unprotected import Unprotected
 from deniable.survey.cell_readers import CellReader, TicksReader, YesNoReader
 from deniable.survey.keys import Table
 from deniable.survey.value_labels import Labels, Replacements, completed, for_categories, for_number
@@ -94,14 +96,19 @@ class QuestionType(Table):
         return tally.estimate(**options)
 
     def _construct(self, name: str, *arguments: Any, **options: Any) -> Mechanism:
-        if not self.protect:
-            raise InvalidValueError(
-                'protect = false is for the types "yes-no" and "category". '
-                "List the groups that you need as categories."
-            )
         if options["epsilon"] is None:
             raise InvalidValueError("No epsilon is given. Add epsilon = 1, here or for the survey.")
         return registry.mechanism_class(name)(*arguments, **options)
+
+    def _is_exposed(self) -> bool:
+        """Whether it is sent as answered. A key that promises protection must not stand beside."""
+        if not self.protect:
+            self._refuse({"epsilon", "permanent_epsilon"}, "protect = false")
+        return not self.protect
+
+    def _refuse(self, keys: set[str], reason: str) -> None:
+        if clashing := sorted(keys & self.model_fields_set):
+            raise InvalidValueError(f"{clashing[0]} does not go with {reason}. Remove one of them.")
 
 
 class Choice(QuestionType):
@@ -123,9 +130,9 @@ class Choice(QuestionType):
     def build(self, epsilon: Epsilon) -> Mechanism:
         categories = self.declared()
         tuning = {"mechanism", "p", "q", "max_bits"}
-        if not self.protect:
-            self._refuse(tuning | {"epsilon", "permanent_epsilon"}, "protect = false")
-            return Unprotected(categories)
+        if self._is_exposed():
+            self._refuse(tuning, "protect = false")
+            return unprotected.Unprotected(categories)
         if self.permanent_epsilon is None:
             options = self.model_dump(include=tuning - {"mechanism"})
             return named(self.mechanism, categories, epsilon=epsilon, **options)
@@ -138,10 +145,6 @@ class Choice(QuestionType):
             missing=categories.missing,
             other=categories.other,
         )
-
-    def _refuse(self, keys: set[str], reason: str) -> None:
-        if clashing := sorted(keys & self.model_fields_set):
-            raise InvalidValueError(f"{clashing[0]} does not go with {reason}. Remove one of them.")
 
 
 class YesNo(Choice):
@@ -207,6 +210,9 @@ class Multi(QuestionType):
     permanent_epsilon: float | None = None
 
     def build(self, epsilon: Epsilon) -> Mechanism:
+        if self._is_exposed():
+            declared = Categories(self.categories, self.missing, self.other)
+            return unprotected.UnprotectedTicks(declared)
         options = self.model_dump(include={"missing", "other"}) | {"epsilon": epsilon}
         if self.permanent_epsilon is None:
             return self._construct("tick-all", self.categories, **options)
@@ -229,10 +235,13 @@ class Number(QuestionType):
     target: Literal["mean", "distribution"] = "mean"
     clip: bool = False
     missing: float | str | None = None
+    scale: Literal["linear", "log"] = "linear"
 
     def build(self, epsilon: Epsilon) -> Mechanism:
-        options = self.model_dump(include={"target", "clip", "missing"})
-        return self._construct("numeric", self.low, self.high, epsilon=epsilon, **options)
+        options = self.model_dump(include={"low", "high", "clip", "missing", "scale"})
+        if self._is_exposed():
+            return unprotected.UnprotectedNumber(Range.checked(**options))
+        return self._construct("numeric", epsilon=epsilon, target=self.target, **options)
 
     @staticmethod
     def relabel(question: Question, labels: Labels, as_is: bool) -> Replacements:
@@ -274,6 +283,8 @@ class Text(QuestionType):
 
     def build(self, epsilon: Epsilon) -> Mechanism:
         options = self.model_dump(include={"max_length", "alphabet", "truncate", "missing"})
+        if self._is_exposed():
+            return unprotected.UnprotectedText(Texts.checked(**options, most=LONGEST_TEXT))
         return self._construct("strings", epsilon=epsilon, **options)
 
     @staticmethod

@@ -105,7 +105,8 @@ class ValuesKernel(AsAnsweredKernel[L]):
     def _summed(self, values: NDArray[Any], times: Any) -> NDArray[np.int64]:
         if not len(values):
             return np.zeros(0, np.int64)
-        distinct, places = np.unique(values, return_inverse=True)
+        # Asking for the index gets the stable sort, which joins two sorted lists in one pass.
+        distinct, _, places = np.unique(values, return_index=True, return_inverse=True)
         sums = np.zeros(len(distinct), np.int64)
         np.add.at(sums, places, times)
         return np.concatenate([[len(distinct)], sums, self._packed(distinct)])
