@@ -5,7 +5,7 @@ Only a blank cell is in no group. Cells that may be a mistake, such as "NA" or "
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -72,6 +72,13 @@ def group_text(label: Any) -> str:
     if isinstance(label, tuple):
         return ", ".join(map(group_text, label))
     return "(blank)" if label is None else label_text(label)
+
+
+def unused(name: str, taken: Container[object]) -> str:
+    """A name that no other group or row has, so that the two are not taken for one."""
+    while name in taken:
+        name = f"({name})"
+    return name
 
 
 def group_order(text: str) -> tuple[Any, ...]:

@@ -71,22 +71,28 @@ def _fold_rows(database: Database, stored: StoredSurvey, round: int, ids: list[b
     chosen = _PENDING.survey == stored.number, _PENDING.round == round, _PENDING.id.in_(ids)
     with database.reading() as connection:
         records = connection.scalars(select(_PENDING.records).where(*chosen)).all()
+        before = _folded(connection, stored, round)
     if len(records) < len(ids):
         return
-    added = _aggregate(stored, records)  # The slow part, so no lock is held for it.
+    # The slow part, so no lock is held for it. A tally of unprotected texts lists them all.
+    after = {
+        name: _columns(before[name] + tally if name in before else tally)
+        for name, tally in _aggregate(stored, records).items()
+        if tally.n
+    }
+    key = {"survey": stored.number, "round": round}
     with database.writing() as connection:
         stored.lock(connection)
-        if connection.execute(delete(schema.pending).where(*chosen)).rowcount < len(ids):
-            connection.rollback()  # Another worker has folded some of these.
-            return
-        before = _folded(connection, stored, round)
-        for name, tally in added.items():
-            key = {"survey": stored.number, "round": round, "question": name}
+        sizes = connection.execute(select(_TALLIES.question, _TALLIES.n).filter_by(**key))
+        if set(sizes) != {(name, tally.n) for name, tally in before.items()}:
+            return  # Another worker has folded meanwhile. What is left stays pending.
+        connection.execute(delete(schema.pending).where(*chosen))
+        for name, columns in after.items():
             if name in before:
-                change = update(schema.tallies).filter_by(**key)
-                connection.execute(change.values(_columns(before[name] + tally)))
-            elif tally.n:
-                connection.execute(insert(schema.tallies).values(key | _columns(tally)))
+                change = update(schema.tallies).filter_by(**key, question=name)
+                connection.execute(change.values(columns))
+            else:
+                connection.execute(insert(schema.tallies).values(**key, question=name, **columns))
 
 
 def _aggregate(stored: StoredSurvey, records: Iterable[bytes]) -> dict[str, Tally]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from deniable.render.catalogue import look_up, say
+from deniable.device.laws.base import UNPROTECTED
+from deniable.render.catalogue import key_of, look_up, say
 from deniable.render.epsilon import epsilon_text
 from deniable.render.labels import shown_labels
 from deniable.render.tables import BLOCKS, Table
@@ -19,33 +20,44 @@ SIMULATED = say("results.simulated")
 NEAR_ZERO = say("results.near_zero")
 
 _BAR_CELLS = 16
-# How the notes begin which say that the figures are wrong, and not merely uncertain.
-_WARNINGS = tuple(
-    look_up(key).partition("{")[0] for key in ("results.misfit", "results.misfit_or_blanks")
-)
+# The notes which say that the figures are wrong, and not merely uncertain.
+_WARNINGS = ("results.misfit", "results.misfit_or_blanks")
 
 
 def mechanism_text(name: str) -> str:
-    return look_up("mechanisms.names").get(name, name)
+    return say(f"mechanisms.names.{name}") if name in look_up("mechanisms.names") else name
 
 
 def confidence_text(confidence: float) -> str:
     return f"{100 * confidence:.10g}%"
 
 
+def is_noisy(entry: Json) -> bool:
+    return bool(entry["mechanism"] != UNPROTECTED)
+
+
+def mean_name(entry: Json) -> str:
+    """The key of the entry's mean. Empty if it has none."""
+    return next((name for name in ("mean", "geometric_mean") if name in entry), "")
+
+
+def note_keys(entry: Json) -> set[str | None]:
+    return set(map(key_of, entry.get("notes", ())))
+
+
 def near_zero(row: Json, entry: Json) -> bool:
     """Whether noise leaves open that no one is in this category. Without noise, none is none."""
-    return bool(row["low"] <= 0) and entry["mechanism"] != "unprotected"
+    return bool(row["low"] <= 0) and is_noisy(entry)
 
 
 def warnings_of(entry: Json) -> list[str]:
     """The notes that every output puts before the figures."""
-    return [note for note in entry.get("notes", ()) if note.startswith(_WARNINGS)]
+    return [note for note in entry.get("notes", ()) if key_of(note) in _WARNINGS]
 
 
 def remarks_of(entry: Json) -> list[str]:
     """The other notes."""
-    return [note for note in entry.get("notes", ()) if not note.startswith(_WARNINGS)]
+    return [note for note in entry.get("notes", ()) if key_of(note) not in _WARNINGS]
 
 
 def warnings_first(table: Table) -> Table:
@@ -55,20 +67,18 @@ def warnings_first(table: Table) -> Table:
     return replace(table, notes=remarks_of(notes), warnings=warnings)
 
 
+def label_of(row: Json) -> Any:
+    return row.get("label", row["category"])
+
+
 def labels_of(entry: Json) -> list[str]:
-    return shown_labels(row["category"] for row in entry["estimates"])
+    return shown_labels(map(label_of, entry["estimates"]))
 
 
-def share_format(rows: Sequence[Json]) -> str:
-    """With enough digits to tell the ends of the narrowest interval apart."""
+def share_decimals(rows: Sequence[Json]) -> int:
+    """Of a percentage: enough to tell the ends of the narrowest interval apart."""
     narrowest = max(min(row["high"] - row["low"] for row in rows), 1e-7)
-    return f"z.{max(1, math.ceil(-math.log10(200 * narrowest)) + 1)}%"
-
-
-def number_format(mean: Json) -> str:
-    """With no more digits than the noise leaves meaningful."""
-    width = mean["high"] - mean["low"]
-    return f"z,.{max(0, 1 - math.floor(math.log10(width)))}f" if 0 < width < math.inf else "z,.5g"
+    return max(1, math.ceil(-math.log10(200 * narrowest)) + 1)
 
 
 def summary(entry: Json) -> str:
@@ -93,8 +103,9 @@ def quantiles(entry: Json) -> Iterator[tuple[str, dict[str, float]]]:
 def number_lines(entry: Json, document: Json) -> list[str]:
     """The mean and quantiles, if the entry has them."""
     lines = []
-    if mean := entry.get("mean"):
-        key = "results.mean_and_truth" if "true_value" in mean else "results.mean"
+    if kind := mean_name(entry):
+        mean = entry[kind]
+        key = f"results.{kind}_and_truth" if "true_value" in mean else f"results.{kind}"
         lines.append(say(key, interval=interval_heading(document), **_rounded(mean, 5)))
     levels = [
         say("results.quantile", level=f"{float(level):.0%}", **_rounded(figures, 4))
@@ -104,7 +115,8 @@ def number_lines(entry: Json, document: Json) -> list[str]:
 
 
 def _rounded(figures: Mapping[str, float], digits: int) -> dict[str, str]:
-    return {name: f"{value:,.{digits}g}" for name, value in figures.items()}
+    """Rounded first, so that an amount such as 35,000 is written out."""
+    return {name: f"{float(f'{value:.{digits}g}'):,.15g}" for name, value in figures.items()}
 
 
 def bar(value: float, largest: float) -> str:
@@ -118,7 +130,10 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
     largest = max((row["count"] for row in rows), default=0)
     digits = 1 if all(row["high"] - row["low"] >= 0.005 for row in rows) else 3
     heading = look_up("results.columns")
-    columns = {heading["category"]: labels_of(entry)}
+    columns = {heading["category"]: shown_labels(row["category"] for row in rows)}
+    if rows and "label" in rows[0]:
+        columns[heading["label"]] = labels_of(entry)
+    left = range(len(columns))
     if rows and "true_count" in rows[0]:
         columns[heading["truth"]] = [f"{row['true_count']:,.0f}" for row in rows]
     columns[heading["estimate"]] = [f"{row['count']:z,.1f}" for row in rows]
@@ -128,7 +143,7 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
     ]
     # A number's bins make a shape, which a mark in place of a bar would hide.
     columns[""] = [
-        f"{bar(row['count'], largest) if 'mean' in entry else ''} {NEAR_ZERO}".strip()
+        f"{bar(row['count'], largest) if mean_name(entry) else ''} {NEAR_ZERO}".strip()
         if near_zero(row, entry)
         else bar(row["count"], largest)
         for row in rows
@@ -136,4 +151,4 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
     cells = list(zip(*columns.values(), strict=True))
     notes = [*number_lines(entry, document), *entry.get("notes", ())]
     title = f"{name}: {summary(entry)}"
-    return warnings_first(Table(title, list(columns), cells, notes, left=(0, len(columns) - 1)))
+    return warnings_first(Table(title, list(columns), cells, notes, left=(*left, len(columns) - 1)))

@@ -10,7 +10,14 @@ from typing import Any
 
 from deniable.device.errors import listing
 from deniable.render.catalogue import say
-from deniable.render.display import MOST_GROUPS, Json, quantiles, question_table, warnings_of
+from deniable.render.display import (
+    MOST_GROUPS,
+    Json,
+    mean_name,
+    quantiles,
+    question_table,
+    warnings_of,
+)
 from deniable.render.labels import shown_labels
 from deniable.render.tables import Table
 
@@ -91,7 +98,7 @@ def _figures(entry: Json) -> Iterator[dict[str, Any]]:
     yield from entry["estimates"]
     if "missing" in entry:
         yield entry["missing"]
-    if "mean" in entry:
-        yield {"category": "mean", **entry["mean"]}
+    if kind := mean_name(entry):
+        yield {"category": kind, **entry[kind]}
     for level, figures in quantiles(entry):
         yield {"category": f"quantile {level}", **figures}

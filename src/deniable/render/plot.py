@@ -36,7 +36,7 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
     ax.hlines(places, low, high, color=INK, label=display.interval_heading(document))
     if rows and "true_count" in rows[0]:
         # A number's bins are shares of those who answered.
-        total = sum(row["true_count"] for row in rows) if "mean" in entry else entry["n"]
+        total = sum(row["true_count"] for row in rows) if display.mean_name(entry) else entry["n"]
         truth = [row["true_count"] / max(total, 1) for row in rows]
         ax.plot(truth, places, "D", color=TRUTH, markersize=4, label=names["truth"])
     labels, style = drawable(display.labels_of(entry))

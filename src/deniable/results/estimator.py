@@ -51,7 +51,7 @@ class Estimator:
         estimate = partial(self.estimate, question=question)
         groups = {key: Group(part, estimate) for key, part in totals.groups.get(name, {}).items()}
         overall = self.estimate(totals.overall[name], question)
-        return Finding(overall, totals.notes if groups else (), totals.by, groups)
+        return Finding(overall, by=totals.by, groups=groups, group_notes=totals.notes)
 
     @property
     def searches(self) -> bool:

@@ -22,11 +22,17 @@ class Group:
     def __add__(self, other: "Group") -> "Group":
         return Group(self._total + other._total, self._estimate)
 
+    def estimate(self) -> BaseEstimate:
+        return self._estimate(self._total.tally())
+
+    def then(self, change: Callable[[BaseEstimate], BaseEstimate]) -> "Group":
+        return Group(self._total, lambda tally: change(self._estimate(tally)))
+
     def entry(self, limit: int | None) -> dict[str, Any]:
         """Short entries are kept: those of texts and numbers are the ones that take long."""
         if self._kept and (limit is None or self._kept[0] <= limit):
             return pickle.loads(self._kept[1])
-        entry = entry_of(self._estimate(self._total.tally()), limit)
+        entry = entry_of(self.estimate(), limit)
         if (rows := len(entry["estimates"])) <= MOST_PRINTED and "omitted" not in entry:
             self._kept = rows, pickle.dumps(entry)
         return entry
@@ -38,10 +44,13 @@ class Entries(Mapping[str, dict[str, Any]]):
 
     groups: Mapping[str, BaseEstimate | Group]
     limit: int | None
+    worded: Callable[[dict[str, Any]], dict[str, Any]] = dict
 
     def __getitem__(self, label: str) -> dict[str, Any]:
         group = self.groups[label]
-        return group.entry(self.limit) if isinstance(group, Group) else entry_of(group, self.limit)
+        return self.worded(
+            group.entry(self.limit) if isinstance(group, Group) else entry_of(group, self.limit)
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.groups)
@@ -59,13 +68,13 @@ class Finding:
     by: str | None = None
     groups: Mapping[str, BaseEstimate | Group] = field(default_factory=dict)
     more: Mapping[str, Any] = field(default_factory=dict)  # Further keys of the JSON entry.
+    group_notes: Sequence[str] = ()  # They may name any group, and go when the groups do.
 
     @property
     def simulated(self) -> bool:
         return self.estimate.simulated or any(group.simulated for group in self.groups.values())
 
     def entry(self, limit: int | None = None) -> dict[str, Any]:
-        entry = entry_of(self.estimate, limit, self.notes)
-        if self.groups:
-            entry |= {"by": self.by, "groups": Entries(self.groups, limit)}
-        return entry | dict(self.more)
+        """For everyone. `model.entries_of` adds the groups, whose names the survey knows."""
+        notes = [*self.notes, *(self.group_notes if self.groups else ())]
+        return entry_of(self.estimate, limit, notes) | dict(self.more)

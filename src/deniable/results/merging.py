@@ -1,4 +1,4 @@
-"""What may be passed on: findings in which no figure is about fewer than `least` people.
+"""What may be passed on: findings in which no group is of fewer than `least` people.
 
 A page shows a total beside its groups, so a small group cannot be left out: subtracting the others
 would bring it back. It is merged. Rounds have no total, so a small round is left out.
@@ -6,40 +6,111 @@ would bring it back. It is merged. Rounds have no total, so a small round is lef
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
+from typing import Any
 
+from deniable.bulk.groups import unused
 from deniable.device.errors import listing
-from deniable.estimation.merging import pooled, unused
-from deniable.render.catalogue import say
-from deniable.results.groups import Finding
+from deniable.estimation.base import BaseEstimate
+from deniable.estimation.merging import has_rare_answer, merged_answers, pooled, runs, with_counts
+from deniable.render.catalogue import key_of, say
+from deniable.results.groups import Finding, Group
+from deniable.results.labels import categories_by_key, group_names
+from deniable.survey.resolved import Question
 
 
 @dataclass(frozen=True)
 class Merger:
+    questions: Mapping[str, Question]
     least: int
     language: str
 
     def groups(self, findings: Mapping[str, Finding]) -> dict[str, Finding]:
-        return {name: self._merged(finding) for name, finding in findings.items()}
+        """For findings of one round, with or without groups."""
+        shown = {
+            name: replace(self._merged(found), estimate=self._answers(name, found.estimate))
+            for name, found in findings.items()
+        }
+        split = next((found for found in shown.values() if self._note in found.group_notes), None)
+        if split and split.by in shown:
+            shown[split.by] = self._as_groups(findings[split.by], split)
+        return shown
 
     def rounds(self, findings: Mapping[str, Finding]) -> dict[str, Finding]:
+        """For a trend. A question's main figures become those of its latest round that is shown."""
         shown = {}
         for name, finding in findings.items():
-            groups = {label: g for label, g in finding.groups.items() if g.n >= self.least}
-            if small := [label for label in finding.groups if label not in groups]:
-                note = say("groups.rounds_left_out", least=self.least, rounds=listing(small))
-                finding = replace(finding, notes=[*finding.notes, note])
-            if groups:
-                shown[name] = replace(finding, groups=groups)
+            every, answers = _groups_of(finding), partial(self._answers, name)
+            groups = {key: g.then(answers) for key, g in every.items() if g.n >= self.least}
+            if not groups:
+                continue
+            latest = list(groups)[-1]
+            notes = [note for note in finding.notes if key_of(note) != "results.round"]
+            notes.append(say("results.round", round=latest))
+            about = [*finding.group_notes]
+            if small := [key for key in every if key not in groups]:
+                about.append(say("groups.rounds_left_out", least=self.least, rounds=listing(small)))
+            estimate = groups[latest].estimate()
+            shown[name] = Finding(estimate, notes, finding.by, groups, group_notes=about)
         return shown
 
     def _merged(self, finding: Finding) -> Finding:
-        labels = list(finding.groups)
-        places = pooled([group.n for group in finding.groups.values()], self.least)
-        if not places:
+        groups = _groups_of(finding)
+        if groups and has_rare_answer(finding.estimate, self.least):
+            # Its one rare answer would show in one group, and so give that person's group away.
+            return _unsplit(finding, say("groups.rare_answers"))
+        if all(group.n >= self.least for group in groups.values()):
             return finding
-        groups = dict(finding.groups)
-        parts = [groups.pop(labels[place]) for place in places]
-        groups[unused(say("groups.others", self.language), groups)] = reduce(add, parts)
-        return replace(finding, groups=groups if len(groups) > 1 else {}, notes=[])
+        parts = self._parts(groups, self.questions.get(finding.by or ""))
+        if len(parts) < 2:
+            return _unsplit(finding, say("groups.too_few", least=self.least))
+        merged = {key: reduce(add, map(groups.__getitem__, keys)) for key, keys in parts.items()}
+        # The notes about groups may name a small one.
+        return replace(finding, groups=merged, group_notes=[self._note])
+
+    def _parts(self, groups: Mapping[str, Group], by: Question | None) -> dict[str, list[str]]:
+        """Which groups go together, under which key. Only a declared group is named when small."""
+        keys, sizes = list(groups), [group.n for group in groups.values()]
+        names = group_names(keys, by, self.language)
+        if by and by.ordered:
+            found = [[keys[place] for place in run] for run in runs(sizes, self.least)]
+            parts: dict[str, list[str]] = {}
+            for run in found:
+                joined = unused(" + ".join(names[key] for key in run), {*keys, *parts})
+                parts[joined if run[1:] else run[0]] = run
+            return parts
+        small = [keys[place] for place in pooled(sizes, self.least)]
+        parts = {key: [key] for key in keys if key not in small}
+        name = say("groups.small", self.language)
+        if large := [names[key] for key in small if groups[key].n >= self.least]:
+            name = say("groups.with_small", self.language, group=large[0])
+        return parts | {unused(name, keys): small}
+
+    def _as_groups(self, own: Finding, split: Finding) -> Finding:
+        """The rows of the question that forms the groups, which would give their sizes back."""
+        categories = categories_by_key(self.questions.get(split.by or ""))
+        counts = {categories.get(key, key): group.n for key, group in split.groups.items()}
+        return replace(own, estimate=with_counts(own.estimate, counts, self._note))
+
+    def _answers(self, name: str, estimate: Any) -> BaseEstimate:
+        """Those who were asked an unprotected follow-up are a group too."""
+        question = self.questions.get(name)
+        if question and question.show_if and question.categories and not question.protect:
+            asked = estimate.n - estimate[question.categories.missing].count
+            if 0 < asked < self.least:
+                return with_counts(estimate, {}, say("groups.few_answers", least=self.least))
+        return merged_answers(estimate, self.least, self.language)
+
+    @property
+    def _note(self) -> str:
+        return say("groups.merged", least=self.least)
+
+
+def _groups_of(finding: Finding) -> dict[str, Group]:
+    """Only sums can be merged, so an analysis's groups are never passed on."""
+    return {key: group for key, group in finding.groups.items() if isinstance(group, Group)}
+
+
+def _unsplit(finding: Finding, why: str) -> Finding:
+    return replace(finding, groups={}, notes=[*finding.notes, why])

@@ -1,21 +1,26 @@
 """The results of a survey, of a simulation or of an analysis."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from functools import partial
 from typing import Any
 
-from deniable.device.errors import UnknownKeyError, suggestion
+from deniable.device.errors import InvalidValueError, UnknownKeyError, suggestion
 from deniable.device.survey import Collection
 from deniable.estimation.base import Basis
 from deniable.render import formats
+from deniable.render.catalogue import ENGLISH, plain
 from deniable.render.display import MOST_PRINTED, MOST_ROWS, remarks_of
-from deniable.render.epsilon import epsilon_meaning
 from deniable.render.frames import frame_of
 from deniable.render.tables import Displayed, Table, tables_html
+from deniable.render.voice import Voice
 from deniable.render.writers import columns_of
 from deniable.reports.header import ROUND
 from deniable.results.groups import Entries, Finding
+from deniable.results.labels import group_names, worded
 from deniable.results.merging import Merger
 from deniable.survey.survey import Survey
+from deniable.system.paths import natural_order
 
 
 class Results(Displayed):
@@ -28,11 +33,11 @@ class Results(Displayed):
         round: str | None = None,
     ) -> None:
         self._findings, self._survey, self._round = findings, survey, round
-        self._is_merged = False
+        self._merged_in = ""  # The language, once `passed_on` has made them.
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `deniable estimate`."""
-        return document_of(self)
+        return plain(document_of(self))
 
     def to_pandas(self) -> Any:
         """A DataFrame with the rows and columns of the command's CSV, and `attrs["notes"]`."""
@@ -43,22 +48,17 @@ class Results(Displayed):
         return frame
 
     def to_html(self, language: str | None = None) -> str:
-        """A whole web page for lay readers, which needs no script and no network."""
-        from deniable.render.page import results_page
+        """A whole web page for lay readers, which needs no script and no network.
 
-        shown = passed_on(self, language)  # A page must be drawn from this, never from `self`.
-        document, survey = lazy_document(shown, MOST_ROWS), shown._survey
-        whole = {name: Entries(found.groups, None) for name, found in shown._findings.items()}
-        if survey is None:
-            return results_page(document, whole=whole)
-        protected = any(question.protect for question in survey.questions.values())
-        return results_page(
-            document,
-            whole=whole,
-            title=survey.title,
-            texts={name: question.text for name, question in survey.questions.items()},
-            privacy=epsilon_meaning(survey.epsilon) if protected else "",
-        )
+        `language` is a tag such as "de". The default is the survey's, and otherwise English.
+        """
+        from deniable.results.page import page_of, unbiased
+
+        if not isinstance(language, str | None):
+            raise InvalidValueError(f'language must be a tag, such as "de"; got {language!r}.')
+        shown = copy(passed_on(self, language))  # A page is drawn from this, never from `self`.
+        shown._findings = {name: unbiased(found) for name, found in shown._findings.items()}
+        return page_of(lazy_document(shown, MOST_ROWS), shown._survey, shown._merged_in)
 
     def as_rows(self) -> list[dict[str, Any]]:
         return list(formats.results_rows(lazy_document(self)))
@@ -112,22 +112,40 @@ def lazy_document(results: Results, limit: int | None = None) -> dict[str, Any]:
 def entries_of(results: Results, limit: int | None) -> Iterator[tuple[str, dict[str, Any]]]:
     """The document's questions, one at a time."""
     questions = results._survey.questions if results._survey else {}
+    language = results._merged_in or ENGLISH
     for name, finding in results._findings.items():
-        entry = finding.entry(limit)
-        yield name, entry | {"type": questions[name].type} if name in questions else entry
+        wording = partial(worded, question=questions.get(name), language=language)
+        entry = wording(finding.entry(limit))
+        if finding.groups:
+            by = None if _is_trend(results) else questions.get(finding.by or "")
+            names = group_names(finding.groups, by, language)
+            groups = {names[key]: group for key, group in finding.groups.items()}
+            entry |= {"by": finding.by, "groups": Entries(groups, limit, wording)}
+        yield name, entry
 
 
 def passed_on(results: Results, language: str | None = None) -> Results:
-    """What a page or a collector shows: nothing in it is about fewer than `min_respondents`."""
-    if results._is_merged:
+    """What a page or a collector shows, in this language or the survey's. See `merging`."""
+    if results._merged_in:
         return results
-    survey, findings, round = results._survey, results._findings, results._round
-    merger = Merger(
-        (survey.collection if survey else Collection()).min_respondents, language or "en"
-    )
-    is_trend = round is not None and any(found.by == ROUND for found in findings.values())
-    merged = Results(
-        merger.rounds(findings) if is_trend else merger.groups(findings), survey, round
-    )
-    merged._is_merged = True
+    survey, round = results._survey, results._round
+    if survey is not None:
+        language = language or survey.language
+        survey = survey.in_language(language)
+    least = (survey.collection if survey else Collection()).min_respondents
+    merger = Merger(survey.questions if survey else {}, least, Voice.of(language or "").language)
+    if _is_trend(results):
+        findings = merger.rounds(results._findings)
+        shown = [label for found in findings.values() for label in found.groups]
+        round = max(shown, key=natural_order, default=round)
+    else:
+        findings = merger.groups(results._findings)
+    merged = Results(findings, survey, round)
+    merged._merged_in = merger.language
     return merged
+
+
+def _is_trend(results: Results) -> bool:
+    """A survey without rounds may have a column of that name."""
+    by = next((found.by for found in results._findings.values()), None)
+    return by == ROUND and results._round is not None

@@ -11,18 +11,20 @@ from deniable.bulk.groups import (
     group_text,
     look_alike_notes,
     marker_notes,
+    unused,
 )
 from deniable.device.canonical import difference
 from deniable.device.cells import fold
-from deniable.device.errors import InvalidValueError, MismatchError, listing, naming
+from deniable.device.errors import InvalidValueError, MismatchError, listing, naming, quoted
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.reports import identify
 from deniable.mechanisms.tally import Tally, empty_tally, with_origin
+from deniable.render.catalogue import say
 from deniable.reports.header import ROUND
 from deniable.reports.reader import ReportFile, SeveralRounds
 from deniable.reports.writer import UNNAMED_QUESTION
-from deniable.results.sums import Sum
-from deniable.results.tallying import Job, Tallies, grouping_column, run_jobs
+from deniable.results.sums import Sum, tally_of
+from deniable.results.tallying import BLANK, Job, Tallies, grouping_column, run_jobs
 from deniable.survey.responses import SurveyReports
 from deniable.survey.survey import Survey
 from deniable.system.paths import natural_order
@@ -169,18 +171,21 @@ class Pool:
         for (name, own_round), origin in self._tallies.origins.items():
             if own_round in (None, round):
                 sums[name] = with_origin(sums[name], sums[name].origin.merged(origin))
+        parts: dict[str, list[Sum]] = {}
         groups: dict[str, dict[str, Sum]] = {}
         for key, total in self._tallies.by_key.items():
             if key.round in (None, round):
-                sums[key.question] += total.tally()
+                parts.setdefault(key.question, []).append(total)
             label = key.round if self._by_round else key.group
             if label is not None and (self._by_round or fold(key.question) != fold(self._by or "")):
                 found = groups.setdefault(key.question, {})
                 found[label] = found[label] + total if label in found else total
+        for name, own in parts.items():
+            sums[name] += tally_of(own)
         by = ROUND if self._by_round else self._by
         labels, notes = self._labels(by or "", set().union(*groups.values()))
         ordered = {
-            name: {label: found[label] for label in labels if label in found}
+            name: {label: found[key] for key, label in labels.items() if key in found}
             for name, found in groups.items()
         }
         return Totals(self._survey, sums, by, ordered, round, tuple(notes))
@@ -248,14 +253,20 @@ class Pool:
                     )
             counted.update(dict.fromkeys(rounds, place))
 
-    def _labels(self, by: str, found: set[str]) -> tuple[list[str], list[str]]:
-        """The groups in order, and notes about them. A question's categories stay as declared."""
-        if by in self._questions and not self._by_round:
-            declared = map(group_text, getattr(self._questions[by][0], "categories", ()))
+    def _labels(self, by: str, found: set[str]) -> tuple[dict[str, str], list[str]]:
+        """Each group's label, in order, and notes about them. Categories stay as declared."""
+        question = self._survey.questions.get(by) if self._survey and not self._by_round else None
+        if question and question.categories:
+            declared = map(group_text, question.categories.labels)
             labels = [label for label in declared if label in found]
-            return labels, look_alike_notes(by, labels)
-        labels = sorted(found, key=group_order)
-        return labels, look_alike_notes(by, labels) + marker_notes(by, labels)
+            return {label: label for label in labels}, look_alike_notes(by, labels)
+        blank = unused(group_text(None), found)
+        keys = {blank if key == BLANK else key: key for key in found}
+        labels = sorted(keys, key=group_order)
+        notes = look_alike_notes(by, labels) + marker_notes(by, labels)
+        if BLANK in found and blank != group_text(None):
+            notes.append(say("groups.blank", column=quoted(by), name=blank))
+        return {keys[label]: label for label in labels}, notes
 
 
 def require_survey(place: object, survey: Survey, wanted: str | None) -> None:

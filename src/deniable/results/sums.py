@@ -3,6 +3,7 @@
 A text question's tally is a megabyte however few its reports, and a report is four bytes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -68,6 +69,13 @@ class Sum:
         stream = pyarrow.input_stream(pyarrow.py_buffer(self.packed), compression="zstd")
         planes = np.frombuffer(stream.read(), np.uint8)
         return planes.reshape(_COUNT.itemsize, -1).T.copy().view(_COUNT).reshape(-1)
+
+
+def tally_of(sums: Sequence[Sum]) -> Tally:
+    """Added by halves, since a list of answers is copied whole whenever it is added to."""
+    if half := len(sums) // 2:
+        return tally_of(sums[:half]) + tally_of(sums[half:])
+    return sums[0].tally()
 
 
 def _may_wait(mechanism: Any, size: int) -> bool:

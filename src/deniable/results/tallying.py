@@ -19,6 +19,7 @@ from deniable.survey.responses import SurveyReports
 from deniable.survey.survey import Survey
 from deniable.system.progress import Progress
 
+BLANK = ""  # The group of empty cells, until all the others are known and it can be named.
 _NO_GROUPS = {
     "multi": "People could tick several answers to {name!r}, so it cannot form groups. Ask for "
     "each option as a yes-no question.",
@@ -161,9 +162,13 @@ def _groups(batch: SurveyReports, by: str) -> tuple[Sequence[str | None], NDArra
             [None, pyarrow.py_buffer(reports.data.reshape(-1))],
         ).dictionary_encode()
         distinct = reports.from_bytes(reports.mechanism, rows.dictionary.to_pylist())
-        return list(map(group_text, distinct.decode().tolist())), rows.indices.to_numpy()
+        return list(map(_key, distinct.decode().tolist())), rows.indices.to_numpy()
     values, codes = as_column(batch.kept[by]).dictionary()
-    return [group_text(group_label(value)) for value in values], codes
+    return [_key(group_label(value)) for value in values], codes
+
+
+def _key(label: Any) -> str:
+    return BLANK if label is None else group_text(label)
 
 
 def _split(data: NDArray[Any], codes: NDArray[Any] | None) -> Iterator[tuple[int, NDArray[Any]]]:

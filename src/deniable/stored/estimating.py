@@ -36,6 +36,7 @@ def estimate(
     top: int | None = None,
     candidates: PathLike | Iterable[str] | None = None,
     html: PathLike | None = None,
+    language: str | None = None,
     scheduler: Any = None,
 ) -> Results:
     """Add up reports and estimate every question, as `deniable estimate` does.
@@ -54,7 +55,7 @@ def estimate(
     pool = Pool(survey_id=survey_id, round=None if round is None else str(round), by=by)
     note = partial(warnings.warn, stacklevel=4)
     estimator = Estimator(confidence, interval, consistent, top, candidates)
-    return estimate_sources(sources, pool, estimator, html, scheduler, note)
+    return estimate_sources(sources, pool, estimator, html, language, scheduler, note)
 
 
 def estimate_sources(
@@ -62,11 +63,14 @@ def estimate_sources(
     pool: Pool,
     estimator: Estimator,
     html: PathLike | None,
+    language: str | None,
     scheduler: Any,
     note: Callable[[str], None],
     progress: Progress = no_progress,
 ) -> Results:
     """`estimate`, with where to send notes and progress."""
+    if language is not None and html is None:
+        raise InvalidValueError("--language is that of the web page. Add --html results.html.")
     parts = _parts(sources)
     if html is not None:
         _check_page(Path(html), list(filter(_is_path, [*parts, estimator.candidates])))
@@ -82,7 +86,7 @@ def estimate_sources(
         totals = pool.totals(partial(run_jobs, scheduler), progress)
     results = _results(totals, estimator, note)
     if html is not None:
-        write_text(html, results.to_html())
+        write_text(html, results.to_html(language))
     return results
 
 
@@ -104,8 +108,7 @@ def _results(totals: Totals, estimator: Estimator, note: Callable[[str], None]) 
             key = "results.no_reports_in_round" if of_round else "results.no_reports"
             note(say(key, question=repr(name), round=totals.round))
             continue
-        found = estimator.finding(totals, name)
-        findings[name] = replace(found, notes=[*of_round, *found.notes])
+        findings[name] = replace(estimator.finding(totals, name), notes=of_round)
     return Results(findings, totals.survey, totals.round)
 
 

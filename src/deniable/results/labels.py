@@ -1,0 +1,51 @@
+"""A survey's wording in its results: labels for rows and groups, and the order of a scale."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from deniable.bulk.groups import group_text, unused
+from deniable.render.catalogue import say
+from deniable.survey.resolved import Question
+
+
+def worded(entry: dict[str, Any], question: Question | None, language: str) -> dict[str, Any]:
+    """The JSON entry, with what only the survey knows."""
+    if question is None:
+        return entry
+    entry["type"], rows = question.sent_type, entry["estimates"]
+    if question.ordered and (categories := question.categories):
+        entry["ordered"] = True
+        if "omitted" in entry:  # The largest were picked, and came by size.
+            rows.sort(key=lambda row: categories.find(row["category"]) or 0)
+    if question.labels:
+        entry["estimates"] = [
+            {"category": row["category"], "label": _label(question, row["category"], language)}
+            | row
+            for row in rows
+        ]
+    return entry
+
+
+def group_names(keys: Iterable[str], by: Question | None, language: str) -> dict[str, str]:
+    """What each group is called. Two groups never get one name, even if their labels are alike."""
+    categories = categories_by_key(by)
+    named: dict[str, str] = {}
+    for key in keys:
+        name = _label(by, categories[key], language) if by and key in categories else key
+        named[unused(name, named)] = key
+    return {key: name for name, key in named.items()}
+
+
+def categories_by_key(question: Question | None) -> dict[str, Any]:
+    """Each category that is declared by name, under the key of its group."""
+    if not (question and question.categories):
+        return {}
+    labels = question.categories.labels
+    return {group_text(x): x for x in labels if question.labels or not isinstance(labels, range)}
+
+
+def _label(question: Question, category: Any, language: str) -> str:
+    label = question.label_of(category)
+    if isinstance(label, bool):
+        return say("results.yes" if label else "results.no", language)
+    return str(label)
