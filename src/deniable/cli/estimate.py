@@ -16,6 +16,7 @@ _BY = (
     "Also estimate each group of a kept column, of a question with protect = false, or of `round`."
 )
 _METHODS = "auto, projection, em or bayes. Implies --consistent."
+_LANGUAGE = "The web page's language: en, ja, de, es or fr. By default, the survey's."
 _CANDIDATES = "For text questions: count these answers, one on each line."
 
 
@@ -49,6 +50,7 @@ def command(
     html: Annotated[
         Path | None, typer.Option(metavar="PAGE", help="Also write the results as a web page.")
     ] = None,
+    language: Annotated[str | None, typer.Option(metavar="TAG", help=_LANGUAGE)] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Count report files on this Dask scheduler."),
@@ -65,7 +67,9 @@ def command(
     how["consistent"] = how.pop("consistent_method") or how["consistent"]
     pool, estimator = Pool(**which), Estimator(**how)
     with progress_bar("Counting") as progress:
-        results = estimate_sources(reports, pool, estimator, html, scheduler, note, progress)
+        results = estimate_sources(
+            reports, pool, estimator, html, language, scheduler, note, progress
+        )
     if html is not None:
         note(say("commands.wrote", path=html))
     print_result(results, form)

@@ -193,6 +193,13 @@ def made_consistent(estimate: BaseEstimate, method: str) -> BaseEstimate:
     return estimate
 
 
+def unadjusted(estimate: BaseEstimate) -> BaseEstimate:
+    """What it was before `made_consistent`."""
+    if isinstance(estimate, Estimate) and estimate._adjusted is not None:
+        return replace(estimate, _adjusted=None)
+    return estimate
+
+
 def _read_only(array: Floats) -> Floats:
     array.flags.writeable = False
     return array

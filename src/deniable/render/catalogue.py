@@ -6,6 +6,7 @@ first wording where the figure n is 1, and otherwise the second.
 """
 
 import tomllib
+from collections.abc import Mapping
 from functools import cache, reduce
 from importlib import resources
 from operator import getitem
@@ -17,6 +18,13 @@ from deniable.device.errors import quoted
 ENGLISH = "en"
 
 _FOLDER = resources.files(__package__) / "sentences"
+
+
+class Sentence(str):
+    """Text that knows what it was made from, so that a page can say it in another language."""
+
+    key: str
+    figures: Mapping[str, object]
 
 
 def languages() -> list[str]:
@@ -35,9 +43,28 @@ def look_up(key: str, language: str = ENGLISH) -> Any:
 
 
 def say(key: str, /, language: str = ENGLISH, **figures: object) -> str:
-    """The sentence at "topic.key", with its figures filled in."""
+    """The `Sentence` at "topic.key", with its figures filled in."""
+    sentence = Sentence(filled_in(look_up(key, language), figures))
+    sentence.key, sentence.figures = key, figures
+    return sentence
+
+
+def key_of(text: str) -> str | None:
+    return text.key if isinstance(text, Sentence) else None
+
+
+def plain(document: Any) -> Any:
+    """JSON for other programs, in which no text is a `Sentence`: some take only `str` itself."""
+    if isinstance(document, dict):
+        return {plain(key): plain(value) for key, value in document.items()}
+    if isinstance(document, list):
+        return list(map(plain, document))
+    return str(document) if isinstance(document, Sentence) else document
+
+
+def filled_in(wording: str, figures: Mapping[str, object]) -> str:
     texts = {name: f"{value:,}" if type(value) is int else value for name, value in figures.items()}
-    return _Wording().vformat(look_up(key, language), (), texts)
+    return _Wording().vformat(wording, (), texts)
 
 
 class _Wording(Formatter):

@@ -44,14 +44,16 @@ def ratio_meaning(epsilon: float) -> str:
 
 def epsilon_meaning(epsilon: float | None) -> str:
     """What an epsilon means for one person."""
+    return " ".join(epsilon_sentences(epsilon))
+
+
+def epsilon_sentences(epsilon: float | None) -> list[str]:
     if epsilon is None or math.isinf(epsilon):
-        return say("privacy.unbounded")
+        return [say("privacy.unbounded")]
     half, tenth = _sure(0.5, epsilon), _sure(0.1, epsilon)
     key = "privacy.certain" if tenth == say("privacy.practically_sure") else "privacy.sure"
     meaning = [ratio_meaning(epsilon), say(key, from_half=half, from_tenth=tenth)]
-    if epsilon > WEAK_EPSILON:
-        meaning.append(say("privacy.weak"))
-    return " ".join(meaning)
+    return meaning + [say("privacy.weak")] * (epsilon > WEAK_EPSILON)
 
 
 def _sure(prior: float, epsilon: float) -> str:

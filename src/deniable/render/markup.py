@@ -4,16 +4,17 @@ import re
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from deniable.device.errors import printable
-from deniable.render.catalogue import look_up, say
 
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 
 def _visible(value: Any) -> Any:
     """Text on one line, with control characters spelled out. A macro's markup stays as it is."""
-    return printable(_SPACES.sub(" ", value)) if type(value) is str else value
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(_SPACES.sub(" ", value)) if is_text else value
 
 
 _TEMPLATES = jinja2.Environment(
@@ -25,8 +26,6 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.globals.update(say=say, look_up=look_up)
-_TEMPLATES.filters["written"] = format
 
 
 def filled(template: str, **values: Any) -> str:

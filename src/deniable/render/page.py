@@ -1,86 +1,129 @@
 """The results as one HTML page that needs no script, no network and no statistics."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
 
-from deniable.device.errors import listing
-from deniable.render import display
+from deniable.device.errors import printable
+from deniable.render import charts, display
+from deniable.render.catalogue import key_of
+from deniable.render.charts import Asked, Chart
+from deniable.render.comparison import Comparer, Comparison
 from deniable.render.display import Json
-from deniable.render.epsilon import ratio_meaning
-from deniable.render.labels import shown_labels
+from deniable.render.epsilon import epsilon_sentences, ratio_meaning
 from deniable.render.markup import filled
-from deniable.render.overview import overview
+from deniable.render.verdicts import Judge, Verdict
+from deniable.render.voice import Voice
 
-
-def results_page(
-    document: Json,
-    *,
-    title: str = "",
-    texts: Mapping[str, str] | None = None,
-    privacy: str = "",
-    whole: Mapping[str, Mapping[str, Json]] | None = None,
-) -> str:
-    """A page for the results JSON. `texts` gives each question's wording, and `privacy` says what
-    the whole survey cost a respondent. `whole` has a question's groups with no row left out.
-    """
-    charted, overviews, parts, warned = {}, {}, [], []
-    for name, entry in document["questions"].items():
-        groups, own = entry.get("groups", {}), [entry]
-        if len(groups) > display.MOST_GROUPS:
-            overviews[name] = overview(entry, (whole or {}).get(name, groups))
-        else:
-            charted[name] = dict(zip(shown_labels(groups), groups.values(), strict=True))
-            own += charted[name].values()
-        if any(map(display.warnings_of, own)) or (name in overviews and overviews[name].warnings):
-            warned.append(name)
-        parts += own
-    rows = [(row, part) for part in parts for row in part["estimates"]]
-    return filled(
-        "results.html",
-        document=document,
-        charted=charted,
-        overviews=overviews,
-        title=title,
-        texts=texts or {},
-        privacy=privacy,
-        warned=warned,
-        any_near_zero=any(display.near_zero(row, part) for row, part in rows),
-        any_truth=any("true_count" in row for row, _ in rows),
-        display=display,
-        listing=listing,
-        ratio_meaning=ratio_meaning,
-        axis_covering=_Axis.covering,
-    )
+# Notes that the page says in its own way, or that are about figures which it does not show.
+_SAID_OTHERWISE = {
+    "results.all_noise",
+    "results.consistent",
+    "results.mean_out_of_range",
+    "results.missing_apart",
+    "results.no_text_found",
+    "results.out_of_range",
+    "results.round",
+    "results.simulated",
+    "results.smoothed",
+    "results.tuned_for_mean",
+}
 
 
 @dataclass(frozen=True)
-class _Axis:
-    """A scale of shares from 0 to `steps` round steps. Places are percentages of the width."""
+class Section:
+    """One question on the page. Its entry has the unbiased figures."""
 
-    step: float
-    steps: int
+    voice: Voice
+    document: Json
+    asked: Asked
+    entry: Json
+    by: Asked  # The question or column that forms its groups.
+    whole: Mapping[str, Json] = field(default_factory=dict)  # Its groups, with no row left out.
 
-    @classmethod
-    def covering(cls, entries: Sequence[Json]) -> "_Axis":
-        largest = min(1.0, max([1e-9, *(end for entry in entries for end in _ends(entry))]))
-        power = 10.0 ** math.floor(math.log10(largest / 5))
-        step = next(m * power for m in (1, 2, 5, 10, 20) if 5.000001 * m * power >= largest)
-        return cls(step, math.ceil(largest / step - 1e-9))
+    @property
+    def is_noisy(self) -> bool:
+        return display.is_noisy(self.entry)
 
-    def place(self, share: float) -> str:
-        return f"{100 * min(max(share / (self.step * self.steps), 0), 1):.2f}%"
+    @property
+    def mean(self) -> str:
+        return display.mean_name(self.entry)
 
-    def ticks(self) -> list[tuple[str, str]]:
-        shares = [self.step * count for count in range(self.steps + 1)]
-        digits = max(0, -math.floor(math.log10(100 * self.step) + 1e-9))
-        every = 1 if digits < 2 else 2  # Long labels would run into each other.
-        return [
-            (self.place(share), "" if count % every else f"{share:.{digits}%}")
-            for count, share in enumerate(shares)
-        ]
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """Plain counts need none, and figures that are wrong allow none."""
+        if not self.is_noisy or display.warnings_of(self.entry):
+            return None
+        judge = Judge(self.voice, self.asked, self.entry, self.document)
+        return judge.number(self._chart) if self.mean else judge.shares(self._chart)
+
+    @cached_property
+    def chart(self) -> Chart:
+        return self._shown(self._chart)
+
+    @cached_property
+    def bins(self) -> Chart | None:
+        return charts.bins_chart(self.voice, self.asked, self.entry) if self.mean else None
+
+    @cached_property
+    def missing(self) -> Chart | None:
+        chart = charts.missing_chart(self.voice, self.asked, self.entry)
+        return chart and self._shown(chart)
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        groups = self.entry.get("groups", {})
+        if not groups:
+            return None
+        comparer = Comparer(self.voice, self.asked, self.entry, self.whole, self.document)
+        return comparer.compare(self.by.names(self.voice, groups))
+
+    @property
+    def is_warned(self) -> bool:
+        return bool(
+            display.warnings_of(self.entry) or (self.comparison and self.comparison.warnings)
+        )
+
+    @property
+    def remarks(self) -> list[str]:
+        notes = display.remarks_of(self.entry)
+        return [self.voice.retold(note) for note in notes if key_of(note) not in _SAID_OTHERWISE]
+
+    @cached_property
+    def _chart(self) -> Chart:
+        if self.mean:
+            return charts.values_chart(self.voice, self.entry)
+        return charts.shares_chart(self.voice, self.asked, self.entry)
+
+    def _shown(self, chart: Chart) -> Chart:
+        is_vague = self.is_noisy and (self.verdict is None or self.verdict.level == "little")
+        return chart.without_guesses() if is_vague else chart
 
 
-def _ends(entry: Json) -> Iterator[float]:
-    for row in entry["estimates"]:
-        yield from (row["share"], row["high"], row.get("true_count", 0) / entry["n"])
+def results_page(
+    voice: Voice,
+    document: Json,
+    sections: Sequence[Section],
+    title: str = "",
+    written_in: str = "",
+    epsilon: float | None = None,
+) -> str:
+    """`written_in` is the language of the survey's own texts, and `epsilon` what all of it cost."""
+    ranges = [found for section in sections for found in section.chart.ranges if found.width]
+    return filled(
+        "results.html",
+        voice=voice,
+        say=voice.say,
+        document=document,
+        round=printable(document.get("round") or ""),
+        sections=sections,
+        title=title,
+        written_in=written_in or voice.language,
+        privacy=voice.joined(map(voice.retold, epsilon_sentences(epsilon))) if epsilon else "",
+        today=date.today(),
+        any_guess=any(found.guess is not None for found in ranges),
+        any_truth=any(found.truth is not None for found in ranges),
+        display=display,
+        ratio_meaning=ratio_meaning,
+    )
