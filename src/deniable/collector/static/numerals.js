@@ -3,11 +3,12 @@
 import { language, number } from "./language.js";
 import { localeOf } from "./tags.js";
 
-// Whole part, then fraction. Groups are of three digits, or of two before the last as in India.
-const written = (decimal, group) =>
-  new RegExp(
-    String.raw`^([-+]?) ?(?=.*\d)(\d*|[1-9]\d{0,2}(?:[${group}]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:[${decimal}](\d*))?$`,
-  );
+/** A whole part is plain, or in threes between marks of one kind, or in twos and a three as in India. */
+function written(decimal, group) {
+  const whole = String.raw`\d*|[1-9]\d{0,2}(?<mark>[${group}])\d{3}(?:\k<mark>\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}`;
+  return new RegExp(String.raw`^(?<sign>[-+]?) ?(?=.*\d)(?<whole>${whole})(?:[${decimal}](?<fraction>\d*))?$`);
+}
+
 const WAYS = { ".": written(".٫", ", '٬"), ",": written(",٫", ". '٬") };
 
 const isDigit = (code) => /\p{Nd}/u.test(String.fromCodePoint(code));
@@ -33,11 +34,12 @@ const plain = (text) =>
     .trim();
 
 function readWith(mark, text) {
-  const [isNumber, sign, whole, fraction = ""] = WAYS[mark].exec(text) ?? [];
-  return isNumber ? [Number(`${sign}0${whole.replace(/\D/g, "")}.${fraction}`) + 0] : [];
+  const { sign, whole, fraction = "" } = WAYS[mark].exec(text)?.groups ?? {};
+  return whole === undefined ? [] : [Number(`${sign}0${whole.replace(/\D/g, "")}.${fraction}`) + 0];
 }
 
-const decimalMark = (tag) => ((0.5).toLocaleString(localeOf(tag), { numberingSystem: "latn" }).includes(",") ? "," : ".");
+const decimalMark = (tag) =>
+  (0.5).toLocaleString(localeOf(tag), { numberingSystem: "latn" }).includes(",") ? "," : ".";
 
 /**
  * The numbers that a text can mean, in rising order. "7,5" is 7.5 in any language. "1,000" has two
