@@ -53,7 +53,7 @@ def test_what_is_not_one_number_is_asked_about_and_never_taken_for_a_skip(site, 
     field, problem = page.get_by_role("textbox"), page.locator(".problem:visible")
     field.fill("7:30")
     page.click("#send")
-    expect(problem).to_contain_text("etwa 7,5")
+    expect(problem).to_contain_text("schreibt man 7,5")
     field.fill("1.125")  # The page is German, and the browser American.
     expect(problem).to_contain_text("entweder 1,1250 oder 1125")
     field.fill("5001")
