@@ -9,6 +9,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from deniable.collector import pages, routes
 from deniable.collector.commits import Committer
+from deniable.collector.curator_routes import curator_routes
 from deniable.collector.engines import open_database
 from deniable.collector.guard import Guard
 from deniable.collector.pacing import Pacer
@@ -47,7 +48,7 @@ def create_app(service: Service) -> FastAPI:
         **_NO_TELEMETRY,
     )
     app.include_router(routes.public_routes(service, database, committers, pacer))
-    app.include_router(routes.curator_routes(service, database, pacer))
+    app.include_router(curator_routes(service, database, pacer))
     app.include_router(pages.router(service.surveys))
     for kind in list(app.exception_handlers):
         app.add_exception_handler(kind, _leave_to_guard)

@@ -1,0 +1,138 @@
+"""The HTTP routes that need the curator's token. Their docstrings are the OpenAPI descriptions."""
+
+import asyncio
+import codecs
+import time
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BaseModel, Field, TypeAdapter
+
+from deniable.collector import bodies, credentials, export, results, rounds, totals
+from deniable.collector.engines import Database
+from deniable.collector.errors import Refusal
+from deniable.collector.limits import MAX_INVITATIONS
+from deniable.collector.pacing import Pacer
+from deniable.collector.progress import progress
+from deniable.collector.routes import JSON, SURVEY, Sent, body_of, json_content, stored_survey
+from deniable.collector.service import Service
+from deniable.collector.sharing import Kept, Shared, while_connected
+from deniable.device.errors import InvalidValueError
+from deniable.results.estimator import Estimator
+
+
+class Invitations(BaseModel):
+    count: int = Field(strict=True, ge=1, le=MAX_INVITATIONS)
+
+
+_INVITATIONS = TypeAdapter(Invitations)
+# FastAPI would parse the whole of this body on the event loop, before it looks at the token.
+_INVITATIONS_OPERATION = {
+    "requestBody": {"required": True, **json_content(_INVITATIONS.json_schema())}
+}
+
+
+def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRouter:
+    async def authorize(sent: Sent) -> None:
+        credentials.require_token(sent.credentials if sent else "", service.token_hash)
+
+    routes = APIRouter(prefix=SURVEY, tags=["curator"], dependencies=[Depends(authorize)])
+    shared, kept = Shared(pacer), Kept()
+    exporting = asyncio.Lock()  # An export holds open files and temporary space.
+
+    @routes.get("/results")
+    async def get_results(
+        request: Request,
+        survey_id: str,
+        round: str | None = None,
+        confidence: float = 0.95,
+        interval: str = "exact",
+        consistent: bool = False,
+        limit: Annotated[int | None, Query(ge=1)] = None,
+        by: str | None = None,
+        format: results.Format = "json",
+        lang: Annotated[str | None, Query(pattern="^[A-Za-z0-9-]{0,35}$")] = None,
+    ) -> Response:
+        """Estimates for one round, by default the current one; at most `limit` rows a question.
+
+        A question with fewer than `min_respondents` reports is left out. `by` is one of the
+        JSON's `groupings`, and smaller groups are merged. `lang` is a language tag.
+        """
+        stored = stored_survey(service, survey_id)
+        try:
+            estimator = Estimator(confidence, interval, consistent)
+        except InvalidValueError as error:
+            raise Refusal("invalid_request", str(error)[:200]) from None
+        if by:
+            totals.check_grouping(stored, by)
+        query = results.Query(estimator, round or None, by or None, limit, format, lang or None)
+        compute = partial(results.results, database, stored, query, kept)
+        answer = await while_connected(request, shared.answer((survey_id, query), compute))
+        return Response(answer, headers=answer.headers)
+
+    @routes.get("/rounds")
+    async def get_rounds(request: Request, survey_id: str) -> Response:
+        """The rounds, oldest first, each with its number of respondents."""
+        compute = partial(results.round_sizes, database, stored_survey(service, survey_id))
+        answer = shared.answer(("rounds", survey_id), compute)
+        return Response(await while_connected(request, answer), media_type=JSON)
+
+    @routes.get("/progress")
+    async def get_progress(request: Request, survey_id: str) -> Response:
+        """Counts of respondents and invitations, and the rounds that an export leaves out."""
+        compute = partial(progress, database, stored_survey(service, survey_id))
+        answer = shared.answer(("progress", survey_id), compute)
+        return Response(await while_connected(request, answer), media_type=JSON)
+
+    @routes.post("/rounds")
+    def open_round(survey_id: str, ends: str | None = None) -> JSONResponse:
+        """End the current manual round and begin the next.
+
+        Name the current round in `ends`, and a repeated or out-of-date request cannot skip one.
+        """
+        stored = stored_survey(service, survey_id)
+        with database.writing() as connection:
+            round = rounds.open_next(connection, stored, time.time(), ends)
+        return JSONResponse({"round": rounds.name_of(stored, round)})
+
+    @routes.get("/export", response_class=Response)
+    async def get_export(request: Request, survey_id: str, round: str | None = None) -> Response:
+        """A shuffled report file: of one round, or of each that has `min_respondents`.
+
+        The header `Deniable-Rounds-Left-Out` names the others.
+        """
+        stored = stored_survey(service, survey_id)
+
+        async def write() -> export.Export:
+            async with exporting:
+                return await pacer.run(export.export_file(database, stored, round or None))
+
+        headers, chunks = await while_connected(request, write())
+        return StreamingResponse(chunks, 200, headers, "application/vnd.apache.parquet")
+
+    @routes.post("/close")
+    def close_survey(survey_id: str) -> JSONResponse:
+        """Take no more submissions. This cannot be undone."""
+        stored = stored_survey(service, survey_id)
+        with database.writing() as connection:
+            stored.close(connection)
+        return JSONResponse({"closed": True})
+
+    @routes.post("/invitations", openapi_extra=_INVITATIONS_OPERATION)
+    def create_invitations(
+        survey_id: str, body: Annotated[bytes, Depends(body_of)]
+    ) -> JSONResponse:
+        """New one-time links. They are shown only here: the database keeps their hashes."""
+        text = body.removeprefix(codecs.BOM_UTF8) or b"{}"
+        count = bodies.validated(_INVITATIONS, bodies.parsed(text, most_values=1)).count
+        stored = stored_survey(service, survey_id)
+        with database.writing() as connection:
+            codes = credentials.invite(connection, stored, count)
+            made = credentials.invitations_made(connection, stored)
+        link = service.link(survey_id)
+        links = [f"{link}#invitation={code}" for code in codes]
+        return JSONResponse({"links": links, "made": made})
+
+    return routes
