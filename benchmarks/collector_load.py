@@ -137,7 +137,7 @@ async def measure_polling(survey, address, worker, seconds, turns, connections):
     print(f"Results with no intake take {idle[0]:.2f} s, and {1000 * idle[1]:.1f} ms if unchanged.")
     readers = {
         "nobody": ([], 0),
-        "five results pages": ([page] * PAGES, PAGE_PAUSE),
+        "five, with a pause": ([page] * PAGES, PAGE_PAUSE),
         "five, back to back": ([page] * PAGES, 0),
         "five, each with its own options": ([f"{page}{n}" for n in range(PAGES)], 0),
         "five of rounds, back to back": ([f"{PATH}/rounds"] * PAGES, 0),

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 from browser.visiting import COINS, MARKUP, ROUNDS, expect, fill_up, press, visit
-from collector.running import running
 from mechanisms.cases import randomize
 
 import deniable as dn
@@ -34,7 +33,7 @@ SURVEYS = {
     "live": TEAMS,
     "rounds": MANUAL,
     "stale": MANUAL,
-    "invited": "invitations = true\n" + COINS,
+    **dict.fromkeys(["invited", "replaced"], "invitations = true\n" + COINS),
     "alone": 'ask = "one"\n' + COINS + COINS.replace("sales", "again"),
 }
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
@@ -274,15 +273,17 @@ def test_a_wrong_token_can_be_put_right(site, tab, check):
     check(page)
 
 
-def test_a_token_that_is_replaced_under_an_open_page_loses_no_invitations(tab, tmp_path):
-    survey = 'id = "invited"\n' + SURVEYS["invited"]
-    with running(tmp_path, survey) as first:
-        page = visit(tab(), f"{first.link('invited')}/results#token={first.token}")
-        press(page, "Create links")
-        links = page.locator(".batch textarea").input_value()
-    with running(tmp_path, survey, port=first.port, token="another+token/of=the&tests") as second:
-        page.evaluate("dispatchEvent(new Event('collectorchange'))")
-        expect(page.get_by_role("alert")).to_contain_text("replaced while this page was open")
-        page.get_by_label("token").fill(second.token)
-        press(page, "Show results")
-        expect(page.locator(".batch textarea")).to_have_value(links)
+def test_a_token_that_is_replaced_under_an_open_page_loses_nothing(site, tab):
+    page = visit(tab(), site.results("replaced"))
+    press(page, "Create links")
+    links = page.locator(".batch textarea").input_value()
+    press(page, "Close the survey")
+    page.route("**/v1/**", lambda route: route.continue_(headers={"Authorization": "Bearer old"}))
+    refresh(page)
+    expect(page.get_by_role("alert")).to_contain_text("replaced while this page was open")
+    page.unroute("**/v1/**")
+    page.get_by_label("token").fill(site.server.token)
+    press(page, "Show results")
+    expect(page.locator(".batch textarea")).to_have_value(links)
+    press(page, "Close the survey")
+    expect(page.get_by_role("dialog")).to_be_visible()

@@ -22,7 +22,6 @@ async function refresh() {
   clearTimeout(timer);
   reading?.abort(); // The collector then stops working on what is no longer wanted.
   const mine = (reading = new AbortController());
-  if (!token.get()) return askForToken();
   timer = setTimeout(() => mine.abort(), PATIENCE_MS);
   try {
     await read(mine.signal);
@@ -73,8 +72,10 @@ const title = () => survey && (wording(survey, "title") || survey.id);
 /** Puts up the masthead and `main`, unless this screen is up already in this language. */
 function show(name, redraw, main) {
   document.title = [say("curator.results"), title()].filter(Boolean).join(" · ");
-  if (screen !== `${name} ${language}`) fill(document.body, masthead(redraw), main, html("footer"));
+  if (screen === `${name} ${language}`) return;
   screen = `${name} ${language}`;
+  document.querySelector("dialog")?.close();
+  fill(document.body, masthead(redraw), main, html("footer"));
 }
 
 function showUnknown() {
@@ -129,8 +130,8 @@ function redraw() {
 }
 
 chooseLanguage();
-takeTokenFromLink();
-refresh();
+if (takeTokenFromLink() || token.get()) refresh();
+else askForToken();
 addEventListener("hashchange", () => takeTokenFromLink() && refresh());
-addEventListener("collectorchange", refresh);
+addEventListener("collectorchange", () => token.get() && refresh());
 document.addEventListener("visibilitychange", () => token.get() && !document.hidden && refresh());
