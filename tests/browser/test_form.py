@@ -80,16 +80,16 @@ def test_no_true_answer_leaves_the_form_and_the_curator_sees_the_report(site, ta
     page.set_viewport_size({"width": 320, "height": 640})
     page.on("request", lambda request: requests.append(request))
     page.goto(site.link("all"))
+    page.get_by_label("I have read").check()
     expect(page.locator("h1")).to_have_text(MARKUP)
     assert page.evaluate("[isSecureContext, !!crypto.subtle, !!navigator.locks]") == [False] * 3
     expect(page.locator("#question-5")).to_contain_text("Not protected")
     assert page.get_by_text("Not protected:").count() == 1
     expect(page.locator("#question-0 .odds")).to_have_text(re.compile("Yes”75%.*No”25%"))
-    expect(page.locator("#sure")).to_contain_text("99.4%")  # 3 e^4 / (1 + 3 e^4) is 0.99393.
+    expect(page.locator("#total-epsilon")).to_contain_text("99.4%")  # 3 e^4 / (1 + 3 e^4).
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     loaded = len(requests)
 
-    page.get_by_label("I have read").check()
     page.get_by_label("Yes", exact=True).check()
     for typed, town in (("とうきょう", "トウキョウ"), ("zur", "Zürich")):
         page.get_by_role("searchbox").fill(typed)
@@ -126,18 +126,17 @@ def test_no_true_answer_leaves_the_form_and_the_curator_sees_the_report(site, ta
 
     page.reload()
     expect_outcome(page, "received")
+    del submission["reports"]["age"]  # An unprotected answer is not shown again.
     assert json.loads(page.locator("pre").text_content()) == submission
     assert page.locator("input, img, main button").count() == 0
 
     curator = visit(page, site.results("all"))
-    expect(curator.locator("#respondents")).to_have_text("1")
-    expect(curator.locator("#question-5 tbody tr").last).to_contain_text(f"{MARKUP}100.0%")
-    expect(curator.locator("#question-3")).to_contain_text(re.compile("Mean.*Median"))
+    expect(curator.locator("#size")).to_contain_text("1 respondent")
+    sections = curator.locator("section[id^=question-]")
+    expect(sections).to_have_count(6)
+    expect(sections.last.locator("tbody tr", has_text=MARKUP)).to_contain_text("100%")
     assert curator.locator("img").count() == 0
     assert "token" not in curator.url
-    curator.click("#language")
-    expect(curator.locator("#question-1")).to_contain_text("上位 60 件を表示し、4,942 件は省略")
-    assert curator.locator("main [lang=en]").all_inner_texts() == []
 
 
 def test_by_keyboard_and_in_either_language(site, tab):

@@ -5,8 +5,8 @@ import re
 import pytest
 from browser.visiting import COINS, expect, visit
 
-from deniable.survey.wording import RESPONDENT_TOPICS
 from deniable.render.catalogue import sentences
+from deniable.survey.wording import RESPONDENT_TOPICS
 
 TRANSLATED = """
 language = "en"

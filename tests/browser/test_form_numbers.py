@@ -12,7 +12,17 @@ SURVEYS = dict.fromkeys(["typing", "switching"], AMOUNT + 'missing = "No answer"
 EVERYWHERE = {
     7.5: ["7,5", "7.5", " +7.50 ", "７．５", "７。５", "7、5", "٧٫٥", "٧،٥", "۷٫۵", "७.५", "07,5"],
     -7.5: ["-7,5", "−7.5", "– 7,5", "ー７．５", "\u200e-7.5"],
-    1000: ["1000", "1 000", "1\u202f000", "1’000", "١٬٠٠٠", "1,000.0", "1.000,0", "1 000,000", "1000."],
+    1000: [
+        "1000",
+        "1 000",
+        "1\u202f000",
+        "1’000",
+        "١٬٠٠٠",
+        "1,000.0",
+        "1.000,0",
+        "1 000,000",
+        "1000.",
+    ],
     0.125: ["0,125", "0.125", ",125", ".125"],
     1234.567: ["1234,567", "1234.567", "1.234,567", "1 234.567"],
     1_200_000: ["1,200,000", "1.200.000", "12,00,000"],
@@ -88,4 +98,6 @@ def test_a_receipts_range_holds_the_answers_that_send_the_report_most_often(call
             for ends, chance in zip(call("leaning.js", "leaning", points), chances, strict=True):
                 likelier = answers[chance > (chances.max() + chances.min()) / 2]
                 width = likelier[-1] - likelier[0]
-                assert ends == pytest.approx(likelier[[0, -1]], abs=width / 20 + 0.003 * ends[1] + 5)
+                assert ends == pytest.approx(
+                    likelier[[0, -1]], abs=width / 20 + 0.003 * ends[1] + 5
+                )

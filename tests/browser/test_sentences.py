@@ -33,7 +33,7 @@ def written(language):
 
 
 def figures(sentence):
-    return set(re.findall(r"\{(\w+)\}", sentence))
+    return set(re.findall(r"\{(\w+)\}", str(sentence)))  # Some entries are lists.
 
 
 def is_under(key, name):

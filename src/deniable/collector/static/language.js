@@ -45,7 +45,8 @@ export function chooseLanguage(ofSurvey = survey) {
 export function languagesOnOffer() {
   const [written, others] = available();
   const tags = survey.language && translated().length ? [...written, language] : [...written, ...others];
-  return [...new Set(tags)].map((tag) => [tag, own(SENTENCES, tag)?.collector.language ?? ownName(tag)]);
+  const nameOf = (tag) => (LANGUAGES.includes(tag) ? lookUp("collector.language", tag) : ownName(tag));
+  return [...new Set(tags)].map((tag) => [tag, nameOf(tag)]);
 }
 
 /** What a survey or a question has in the chosen language. */

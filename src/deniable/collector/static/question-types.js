@@ -107,7 +107,8 @@ const ticks = {
   sent(question, decode) {
     if (!question.protect) return { texts: namesOrNone(question, decode()) };
     const nameOf = namesIn(question);
-    return { texts: decode().map(([one, ticked]) => say(ticked ? "form.ticked" : "form.not_ticked", { label: nameOf(one) })) };
+    const told = ([one, ticked]) => say(ticked ? "form.ticked" : "form.not_ticked", { label: nameOf(one) });
+    return { texts: decode().map(told) };
   },
 };
 

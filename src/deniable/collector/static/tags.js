@@ -18,7 +18,8 @@ const withScript = (tag) => `${primary(tag)}-${script(tag)}`;
 
 /** The tag on offer that is nearest to the first wanted language that has one. */
 export function nearest(wanted, offered) {
-  const alike = (tag) => [whole, withScript, primary].flatMap((part) => offered.filter((one) => part(one) === part(tag)));
+  const alike = (tag) =>
+    [whole, withScript, primary].flatMap((part) => offered.filter((one) => part(one) === part(tag)));
   return wanted.filter(Boolean).flatMap(alike)[0];
 }
 
