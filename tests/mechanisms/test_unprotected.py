@@ -147,6 +147,12 @@ def test_texts_are_counted_exactly():
     }
 
 
+def test_a_long_comment_is_printed_whole_and_leaves_room_for_the_figures():
+    lines = repr(tally("comment").top(3)).splitlines()
+    assert max(map(len, lines)) < 100
+    assert "".join(lines).count("茶") == COMMENT.count("茶")
+
+
 @pytest.mark.parametrize("n", [1, 2, 7, 1000])
 def test_a_numbers_figures_are_those_of_numpy(n):
     answers = np.random.default_rng(n).uniform(1, 100, n).round(1)

@@ -18,6 +18,7 @@ from deniable.system.storage import atomic_output
 BAR, FAINT, INK, TRUTH = "#5b8fc7", "#c9ced6", "#1d2733", "#c2410c"
 
 _NOTE_WIDTH = 85  # Characters.
+_LONGEST_LABEL = 60
 
 
 def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
@@ -39,7 +40,8 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
         total = sum(row["true_count"] for row in rows) if display.mean_name(entry) else entry["n"]
         truth = [row["true_count"] / max(total, 1) for row in rows]
         ax.plot(truth, places, "D", color=TRUTH, markersize=4, label=names["truth"])
-    labels, style = drawable(display.labels_of(entry))
+    shown = display.labels_of(entry)
+    labels, style = drawable(list(map(_cut, shown)) if entry["type"] == "text" else shown)
     ax.set_yticks(places, labels, **style)
     ax.set_ylim(max(len(rows), 1) - 0.4, -0.6)
     ax.axvline(0, color=INK, linewidth=0.6)
@@ -54,6 +56,11 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderaxespad=0)
     _add_notes(entry, ax)
     return ax
+
+
+def _cut(label: str) -> str:
+    """A comment would leave no room for its bar."""
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL // 2] + "…"
 
 
 def _add_notes(entry: Json, ax: Any) -> None:
@@ -133,4 +140,4 @@ def check_plot_path(path: Path) -> None:
 
 def save_plot(ax: Any, path: Path) -> None:
     with atomic_output(path) as scratch:
-        ax.figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130)
+        ax.figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130, bbox_inches="tight")

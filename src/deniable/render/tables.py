@@ -36,6 +36,7 @@ class Table:
                 [writable(printable(cell).translate(plain)) for cell in row]
                 for row in (self.header, *self.rows)
             ]
+            grid = [line for row in grid for line in _wrapped(row, cell_len(row[0]))]
             widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
             for row in grid:
                 padded = []
@@ -45,6 +46,15 @@ class Table:
                 lines.append(("  " + "  ".join(padded)).rstrip())
         lines += [paragraph(note) for note in self.notes]
         return "\n".join(lines)
+
+
+def _wrapped(row: list[str], width: int) -> list[list[str]]:
+    """A label that is wider than the page, such as a comment, runs on below its figures."""
+    if width <= _PAGE_WIDTH:
+        return [row]
+    characters = max(_PAGE_WIDTH // 2 * len(row[0]) // width, 3)
+    first, *rest = textwrap.wrap(row[0], characters, subsequent_indent="  ") or [""]
+    return [[first, *row[1:]], *([line, *[""] * len(row[1:])] for line in rest)]
 
 
 class Displayed:
