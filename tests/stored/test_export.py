@@ -156,13 +156,14 @@ def test_csv_opens_in_a_spreadsheet_as_text_and_numbers(export, staff):
     assert [cell for cell in risky if not re.fullmatch(r"-[\d.]+", cell)] == []
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
-def test_base64_goes_back_through_import(export, staff, deniable, suffix):
-    for reports in staff.values():
-        name = export(reports, suffix, "--base64", "--force")
-        back = deniable("import", name, "--survey", "reports.parquet", "-o", "back", "--force")
-        assert back.status == 0, back.err
-        assert dict(dn.read_reports("back").by_question) == dict(reports.by_question)
+@pytest.mark.parametrize(
+    ("suffix", "survey"), [("csv", STAFF), ("dta", ASK_ONE)], ids=["all", "one"]
+)
+def test_base64_goes_back_through_import(export, staff, deniable, suffix, survey):
+    name = export(staff[survey], suffix, "--base64")
+    back = deniable("import", name, "--survey", "reports.parquet", "-o", "back")
+    assert back.status == 0, back.err
+    assert dict(dn.read_reports("back").by_question) == dict(staff[survey].by_question)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

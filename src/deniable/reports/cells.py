@@ -20,6 +20,7 @@ from deniable.device.coins import Coins
 from deniable.device.errors import AnswerError, counted, listing
 from deniable.device.laws.randomized_response import RandomizedResponse
 from deniable.mechanisms.reports import possible_rows
+from deniable.render.labels import label_text
 from deniable.render.writers import spreadsheet_text
 from deniable.survey.resolved import Question
 
@@ -173,9 +174,10 @@ class ReportCells:
             return Unclear("is neither a report in base64 nor an answer that is allowed", fix)
         if not isinstance(question.spec, RandomizedResponse):
             return _DAMAGED
+        shown = (label_text(question.label_of(each)) for each in question.spec.domain.labels)
         return Unclear(
             "is neither a report in base64 nor one of the categories",
-            f"They are {listing(question.spec.domain.labels)}. Correct it, or leave the row out.",
+            f"They are {listing(shown)}. Correct it, or leave the row out.",
         )
 
     def _rows(self, readings: Sequence[_Reading]) -> Rows:
