@@ -200,6 +200,8 @@ def test_bins_form_groups_in_their_order():
     source = reports('type = "number"\nbins = [0, 9, 10, 100]', {50: 1, 9.5: 2, 0: 3})
     entry = dn.estimate(source, by="open").to_dict()["questions"]["stress"]
     assert sizes(entry) == [("0 to <9", 3), ("9 to <10", 2), ("10 to 100", 1)]
+    source = reports('type = "number"\nbins = [-5, 9, 10, 100]', {50: 6, 9.5: 2, 0: 3})
+    assert sizes(shown(source, by="open")["stress"]) == [("-5 to <10", 5), ("10 to 100", 6)]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,8 @@ def pooled(sizes: Sequence[int], least: int) -> list[int]:
 def runs(sizes: Sequence[int], least: int) -> list[list[int]]:
     """All places, in runs of neighbours that reach `least`. A short end joins the run before."""
     found: list[list[int]] = []
-    run, total = [], 0
+    run: list[int] = []
+    total = 0
     for place, size in enumerate(sizes):
         run, total = [*run, place], total + size
         if total >= least:

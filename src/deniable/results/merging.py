@@ -77,7 +77,7 @@ class Merger:
             found = [[keys[place] for place in run] for run in runs(sizes, self.least)]
             parts: dict[str, list[str]] = {}
             for run in found:
-                joined = unused(" + ".join(names[key] for key in run), {*keys, *parts})
+                joined = unused(_run_name([names[key] for key in run], by), {*keys, *parts})
                 parts[joined if run[1:] else run[0]] = run
             return parts
         small = [keys[place] for place in pooled(sizes, self.least)]
@@ -110,6 +110,13 @@ class Merger:
 def _groups_of(finding: Finding) -> dict[str, Group]:
     """Only sums can be merged, so an analysis's groups are never passed on."""
     return {key: group for key, group in finding.groups.items() if isinstance(group, Group)}
+
+
+def _run_name(names: list[str], by: Question) -> str:
+    """Neighbouring bins are named as one wide bin, unless labels name them."""
+    if by.bins and set(names) <= set(by.bins.names):
+        return f"{names[0].partition(' to ')[0]} to {names[-1].partition(' to ')[2]}"
+    return " + ".join(names)
 
 
 def _unsplit(finding: Finding, why: str) -> Finding:
