@@ -52,6 +52,7 @@ def test_results_and_export_are_withheld_below_twenty_respondents(start):
         "round": None,
         "min_respondents": 20,
         "withheld": True,
+        "groupings": [],
     }
     assert refusal(collector.get("export")) == (409, "withheld")
     collector.send(collector.new(1))
