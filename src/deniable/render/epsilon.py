@@ -53,7 +53,7 @@ def epsilon_sentences(epsilon: float | None) -> list[str]:
     half, tenth = _sure(0.5, epsilon), _sure(0.1, epsilon)
     key = "privacy.certain" if tenth == say("privacy.practically_sure") else "privacy.sure"
     meaning = [ratio_meaning(epsilon), say(key, from_half=half, from_tenth=tenth)]
-    return meaning + [say("privacy.weak")] * (epsilon > WEAK_EPSILON)
+    return meaning + [say("privacy.weak")] * bool(epsilon > WEAK_EPSILON)
 
 
 def _sure(prior: float, epsilon: float) -> str:
