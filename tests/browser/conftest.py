@@ -75,7 +75,8 @@ def barriers():
     source = AXE.read_text("utf-8")
 
     def find(page):
-        page.evaluate(f"() => {{ {source} }}")
+        if page.evaluate("!window.axe"):
+            page.evaluate(f"() => {{ {source} }}")
         found = page.evaluate("axe.run({ resultTypes: ['violations'], preload: false })")
         return [
             (fault["id"], [node["html"] for node in fault["nodes"]])

@@ -35,6 +35,8 @@ completion_url = "https://panel.example.org/done?code=7F3A"
 """
 SURVEYS = {
     "rounds": ROUNDS,
+    "costs": ROUNDS,
+    "closing": COINS,
     "costly": SALES + "epsilon = 12",
     "branching": COINS + FOLLOW_UP,
     "one": f'ask = "one"\n{COINS}[questions.tea]\ntype = "yes-no"\nepsilon = 3',
@@ -179,11 +181,13 @@ def test_an_unprotected_answer_is_shown_once_on_a_persons_own_link(site, tab):
 
 def test_another_invitation_gets_its_own_turn_but_not_silently(site, tab, usable):
     first, second = (f"{site.link('invited')}#{each}" for each in invitations(site, "invited", 2))
-    page = visit(tab(), first)
+    other, page = visit(tab(), first), visit(tab(), second)
+    expect_empty_form(page)
+    answer(other)
+    expect_outcome(other, "received")
+    receipt = other.locator("pre").text_content()
     answer(page)
-    expect_outcome(page, "received")
-    receipt = page.locator("pre").text_content()
-    expect_outcome(visit(page, second), "Was it you?")
+    expect_outcome(page, "Was it you?")
     usable(page)
     press(page, "that was me")
     expect_outcome(page, "You have already answered")
@@ -312,6 +316,35 @@ def test_the_headline_is_for_the_most_sensitive_answer(site, tab, usable):
     usable(page)
     visit(page, site.link("rounds") + "?shared=1")
     expect(headline).to_contain_text(re.compile(r"73\.2% sure.*can become surer"))
+
+
+def test_rounds_show_their_costs_and_ask_before_passing_the_limit(site, tab):
+    page = visit(tab(), site.link("costs"))
+    expect(page.locator("#cost dd")).to_have_text(["1", "6", "0 of 10"])
+    answer(page, "Good")
+    expect_outcome(page, "received")
+    expect(page.locator("#cost dd")).to_have_text(["1", "6", "6 of 10"])
+    site.server.curator.post("/v1/surveys/costs/rounds").raise_for_status()
+    page.reload()
+    answer(page, "Poor")
+    expect(page.get_by_role("alert").filter(has_text="Nothing was sent")).to_be_visible()
+    assert site.count("costs") == 0
+    methods = []
+    page.on("request", lambda request: methods.append(request.method))
+    press(page, "Go past the limit")
+    expect_outcome(page, "received")
+    assert methods == ["POST"]  # Any other request would announce that the answer is a new one.
+    expect(page.locator("#cost dd").last).to_have_text("12")
+
+
+def test_a_survey_that_closes_says_so_to_open_and_new_pages(site, tab):
+    page = visit(tab(), site.link("closing"))
+    expect(page.locator("#send")).to_be_visible()
+    site.server.curator.post("/v1/surveys/closing/close").raise_for_status()
+    answer(page)
+    expect_outcome(page, "This survey is closed")
+    expect_outcome(visit(page, site.server.link("closing")), "This survey is closed")
+    assert page.locator("input, #report").count() == 0
 
 
 def test_tabs_that_submit_at_once_make_one_report(site, tab):
