@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from deniable.bulk.kernels.base import Kernel
 from deniable.device.laws.base import UNPROTECTED
 from deniable.render import display
-from deniable.render.catalogue import look_up, say
+from deniable.render.catalogue import look_up, plain, say
 from deniable.render.epsilon import json_epsilon
 from deniable.render.frames import frame_of
 from deniable.render.plot import plot_entry
@@ -71,14 +71,14 @@ class BaseEstimate(Displayed, ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """This question's entry in the JSON of the commands."""
-        return entry_of(self)
+        return plain(entry_of(self))
 
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each category, and `attrs["notes"]`."""
-        entry = self.to_dict()
+        entry = entry_of(self)
         empty = ["category", "count", "share", "standard_error", "low", "high"]
         frame = frame_of(entry["estimates"], empty).set_index("category")
-        frame.attrs["notes"] = entry.get("notes", [])
+        frame.attrs["notes"] = plain(entry.get("notes", []))
         warning = " ".join(display.warnings_of(entry))
         return frame.assign(warning=warning) if warning else frame
 
@@ -107,10 +107,12 @@ def entry_of(
 ) -> dict[str, Any]:
     """The JSON entry, with only the `limit` largest rows if there are more.
 
-    Its notes are all that a reader must know: no table or page adds any. `notes` are the caller's.
+    Its notes are all that a reader must know: no table adds any. `notes` are the caller's.
     """
     basis, figures = estimate._basis, estimate._figures(limit)
-    said = [*basis.notes, *notes, *figures.pop("notes"), look_up("results.of_type").get(basis.type)]
+    said = [*basis.notes, *notes, *figures.pop("notes")]
+    if basis.type in look_up("results.of_type"):
+        said.append(say(f"results.of_type.{basis.type}"))
     if basis.simulated:
         said.append(display.SIMULATED)
     entry = {
