@@ -57,7 +57,11 @@ function form(visit) {
     if (send.disabled || !check()) return;
     Object.assign(send, { disabled: true, textContent: say("respondent.sending") });
     try {
-      await sendReport(visit, answers(), limits);
+      const given = answers();
+      const { answeredBefore } = await client.status(); // Another tab may have sent with another invitation.
+      if (visit.ended) return;
+      if (answeredBefore && !visit.isSomeoneElse) visit.restart();
+      else await sendReport(visit, given, limits);
     } catch (error) {
       const pastLimit = () => attempt({ lifetimeBudget: Infinity });
       const overrule = error.code === "budget_spent" && button("button", say("respondent.raise_limit"), pastLimit);

@@ -40,7 +40,7 @@ async function admit(visit) {
   await visit.open();
   const { client, status } = visit;
   const { survey } = client;
-  const turnAway = (error) => visit.show(() => [outcome("problem", problemWords(error)), invitationBox(visit, error)]);
+  const turnAway = (error) => visit.show(() => [outcome("pause", problemWords(error)), invitationBox(visit, error)]);
   const delivery = visit.deliver();
 
   if (status.state === "changed") return turnAway({ code: "survey_changed" });
@@ -50,13 +50,13 @@ async function admit(visit) {
   if (refusal) return turnAway(refusal);
   if (status.answeredBefore) {
     const texts = () => [say("respondent.who"), say("respondent.who_why")];
-    const isSamePerson = (await visit.ask(texts, "respondent.was_me", "respondent.someone_else")) === 0;
-    if (isSamePerson) return delivery.then(() => carryOn(visit));
+    visit.isSomeoneElse = (await visit.ask(texts, "respondent.was_me", "respondent.someone_else")) === 1;
+    if (!visit.isSomeoneElse) return delivery.then(() => carryOn(visit));
     if (visit.shared) return nextPerson();
   }
   if (visit.isUnsaved && !visit.shared) {
     if (survey.round)
-      return visit.show(() => outcome("problem", [say("respondent.no_storage"), say("respondent.no_storage_rounds")]));
+      return visit.show(() => outcome("pause", [say("respondent.no_storage"), say("respondent.no_storage_rounds")]));
     await visit.ask(() => [say("respondent.no_storage"), say("respondent.no_storage_why")], "respondent.anyway");
   }
   if (survey.questions.some(({ protect }) => protect) && survey.permanentEpsilon > MAX_EPSILON) {
@@ -70,7 +70,7 @@ async function admit(visit) {
 /** The person who last answered here has come back with another link. */
 async function carryOn(visit) {
   if (!(await visit.client.takeOver()))
-    return visit.show(() => outcome("problem", [say("respondent.answered"), say("respondent.answered_why")]));
+    return visit.show(() => outcome("pause", [say("respondent.answered"), say("respondent.answered_why")]));
   const { state } = await visit.client.status();
   if (visit.ended) return;
   if (state === "refused") await sendReport(visit);

@@ -23,7 +23,8 @@ export function show(survey, screen) {
     document.title = wording(survey, "title") || say("respondent.survey");
     const heading = html("h1", { tabindex: -1, ...writtenIn(survey, "title") }, document.title);
     const contact = survey.contact && [html("strong", say("respondent.contact")), written("p", survey, "contact")];
-    fill(page, masthead(draw), html("main", html("div.opening", heading), backlog(), screen()), html("footer", contact));
+    const main = html("main", html("div.opening", heading), backlog(), screen());
+    fill(page, masthead(draw), main, html("footer", contact));
   }
   draw();
   if (!isFirst) {

@@ -25,6 +25,8 @@ export class Visit {
   status;
   drafts = {};
   consented = false;
+  /** Whether they have said that they are not the person who answered here before. */
+  isSomeoneElse = false;
   /** Whether the person has begun to answer, and so made the link's invitation theirs. */
   begun = false;
   ended = false;
@@ -65,13 +67,13 @@ export class Visit {
   ask(texts, ...keys) {
     return new Promise((resolve) => {
       const buttons = () => keys.map((key, place) => button("button", say(key), () => resolve(place)));
-      this.show(() => outcome("problem", texts(), buttons()));
+      this.show(() => outcome("pause", texts(), buttons()));
     });
   }
 
   fail(error) {
     const retry = () => button("button", say("respondent.retry"), () => this.restart());
-    this.show(() => outcome("problem", problemWords(error), retry()));
+    this.show(() => outcome("pause", problemWords(error), retry()));
   }
 
   /** On a shared computer, make way for the next person after this long without use. */
