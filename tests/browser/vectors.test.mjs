@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { deniable, storageInMemory, vectors } from "./module.mjs";
 
@@ -9,9 +10,9 @@ const { Client, fromDict } = deniable;
 const refused = { name: "DeniableError", code: /^(invalid_survey|newer_version)$/ };
 const draws = (mechanism, answer) => Array.from({ length: 400 }, () => mechanism.decode(mechanism.randomize(answer)));
 
-function open(survey) {
+function open(survey, allowUnprotected = ["age", "sales"]) {
   globalThis.fetch = async () => Response.json(survey);
-  const options = { storage: storageInMemory(), maxEpsilon: Infinity, allowUnprotected: ["age", "sales"] };
+  const options = { storage: storageInMemory(), maxEpsilon: Infinity, allowUnprotected };
   return Client.open(`http://127.0.0.1/s/${survey.id}`, options);
 }
 
@@ -77,6 +78,18 @@ for (const { name, survey } of vectors.surveys) {
 }
 
 for (const { name, survey } of vectors.invalid_surveys) test(name, () => assert.rejects(open(survey), refused));
+
+test("ticks, a number or a text go as answered only where that was agreed", async () => {
+  const survey = JSON.parse(readFileSync(new URL("../fixtures/unprotected/resolved-survey-2.json", import.meta.url)));
+  const exposed = ["tools", "hours", "rent", "comment"];
+  assert.equal((await open(survey, exposed)).survey.epsilon, survey.epsilon);
+  for (const name of exposed) {
+    const others = exposed.filter((other) => other !== name);
+    await assert.rejects(open(survey, others), { code: "unprotected" });
+    const questions = survey.questions.map((entry) => (entry.id === name ? { ...entry, protect: true } : entry));
+    await assert.rejects(open({ ...survey, questions }, others), { message: /protect does not fit/ });
+  }
+});
 
 test("SHA-256 at every length around its blocks", () => {
   for (let length = 1; length <= 140; length++) {
