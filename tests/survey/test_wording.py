@@ -122,6 +122,8 @@ def test_a_design_resolves_to_its_probabilities(load):
         (PLAIN + '[translations.de-AT.words]\nsend = "Los"\n', "cannot change them"),
         (PLAIN + '[translations.nl.words]\nsned = "Los"\n', "Did you mean 'send'"),
         (PLAIN + '[translations.nl.words]\nat_most = "hoogstens 1%"\n', "same names in braces"),
+        (PLAIN + '[translations.nl.words]\nat_most = "{share:a|b}"\n', "same names in braces"),
+        (PLAIN + '[translations.nl.words]\nat_most = "{share} {x}"\n', "same names in braces"),
         (DESIGN.format("warner:p=0.7") + "epsilon = 1\n", "epsilon does not go with design"),
         (DESIGN.format("warner:p=0.7") + 'missing = "Skipped"\n', "only yes or no"),
         (DESIGN.format("triangular:p=0.25"), "either answer be given by anyone"),

@@ -1,8 +1,5 @@
 """Many numbers at once, as the codes of their bins."""
 
-import numbers
-from decimal import Decimal
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,5 +14,5 @@ class BinsEncoder(CategoryEncoder):
     def trimmed(self, answers: Column) -> NDArray[np.bool_] | None:
         values, indices = answers.dictionary()
         low, high = self.domain.numbers.low, self.domain.numbers.high
-        outside = [isinstance(x, numbers.Real | Decimal) and not low <= x <= high for x in values]
+        outside = [not (x is None or isinstance(x, str) or low <= x <= high) for x in values]
         return np.array(outside, bool).take(indices)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Literal, TypeVar
 
-import tomli  # Unlike tomllib before Python 3.15, it reads TOML 1.1.
 from pydantic import Field
 
 from deniable.device.canonical import check_version
@@ -29,6 +28,7 @@ from deniable.survey.question_types import (
     type_for,
 )
 from deniable.survey.resolved import Question
+from deniable.survey.syntax import parse_toml
 from deniable.survey.wording import all_labels, language_tag, translated
 
 VERSION = 1
@@ -60,7 +60,7 @@ class _SurveyKeys(Table):
 
 
 def parse_survey(text: str, survey_class: type[_S]) -> _S:
-    document = _parse_toml(text)
+    document = parse_toml(text)
     check_version({"version": VERSION} | document, "survey file", VERSION)
     keys = validated(_SurveyKeys, _tolerant(document))
     whole_number(len(keys.questions), "The number of questions", 1, MAX_QUESTIONS)
@@ -187,47 +187,14 @@ def _check_rounds(survey: Survey) -> None:
             )
 
 
-def _parse_toml(text: str) -> dict[str, Any]:
-    try:
-        return tomli.loads(text)
-    except RecursionError:
-        raise InvalidValueError("The brackets nest too deeply for a survey file.") from None
-    except ValueError as error:
-        place = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else ""
-        raise InvalidValueError(f"This is not valid TOML: {error}. {_toml_fix(line)}") from None
-
-
-def _toml_fix(line: str) -> str:
-    if re.search("[“”‘’„«»]", line):
-        return 'Replace the curly quotes with straight ones (").'
-    if re.search(r"=\s*\d+,\d", line):
-        return "Write numbers with a decimal point, as in 1.5."
-    if re.search(r"=\s*\d+/\d", line):
-        return 'Put a fraction in quotes, as in "2/3".'
-    if re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):
-        return "Write true and false in small letters."
-    if re.search("[\u00a0\u3000]", line):
-        return "Replace the non-breaking or full-width space with a plain one."
-    if line.lstrip().startswith(("```", "~~~")):
-        return "Remove the lines of Markdown's code fence."
-    if line.lstrip().startswith(("//", ";", "/*")):
-        return "Start a comment with #."
-    if re.search(r'=.*"[^"]*\\', line):
-        return "Write a backslash twice, or put the text in single quotes."
-    if re.match(r"\s*[\w-]+\s*:", line):
-        return 'Write each setting with an equals sign, as in key = "text".'
-    if re.search(r"[=\[,]\s*(?!(true|false)\b)[^\W\d]", re.sub(r'"[^"]*"|^\s*\[+', "0", line)):
-        return 'Text goes in quotes, as in key = "text"; `deniable init` writes an example.'
-    return "Check the quotes, commas and brackets up to there; `deniable init` writes an example."
-
-
 def _misplaced(model: type[QuestionType]) -> dict[str, str]:
     """For each key that a question of this type does not take, where it belongs."""
-    types = reversed([*QUESTION_TYPES.items(), ("number", BinnedNumber)])
-    fixes = {
+    fixes = dict.fromkeys(
+        BinnedNumber.model_fields, 'It belongs to questions with type = "number".'
+    )
+    fixes |= {
         key: f'It belongs to questions with type = "{name}".'
-        for name, keys in types
+        for name, keys in reversed(QUESTION_TYPES.items())
         for key in keys.model_fields
     }
     if model is BinnedNumber:

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from pydantic import Field
 
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError, naming, suggestion
-from deniable.render.catalogue import languages, sentences
+from deniable.render.catalogue import ENGLISH, languages, sentences
 from deniable.survey.keys import Table, validated
 from deniable.survey.resolved import Question
 
 RESPONDENT_TOPICS = ("respondent", "form", "privacy", "collector")
 _TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8})*")
-_PLACEHOLDER = re.compile(r"\{(\w+)(?::[^|}]*\|[^}]*)?\}")
+_PLACEHOLDER = re.compile(r"\{(\w+)(?::[^|}]*\|[^}]*)?\}")  # {n}, or {n:row|rows}.
 
 
 class _QuestionTranslation(Table):
@@ -43,9 +44,10 @@ def language_tag(text: str) -> str:
     return tag
 
 
-def page_words() -> dict[str, str]:
-    """The English sentences of the respondent's page, by their keys in `words`."""
-    return dict(pair for topic in RESPONDENT_TOPICS for pair in _flat(sentences()[topic]))
+@cache
+def page_words(language: str = ENGLISH) -> dict[str, str]:
+    """The sentences of the respondent's page, by their keys in `words`."""
+    return dict(pair for topic in RESPONDENT_TOPICS for pair in _flat(sentences(language)[topic]))
 
 
 def is_shipped(language: str) -> bool:
@@ -127,13 +129,22 @@ def _checked_words(language: str, words: dict[str, Any]) -> dict[str, Any]:
     for key, sentence in words.items():
         if key not in english:
             raise InvalidValueError(f"The page has no sentence {key!r}. {suggestion(key, english)}")
-        figures = set(_PLACEHOLDER.findall(english[key]))
-        if not isinstance(sentence, str) or set(_PLACEHOLDER.findall(sentence)) != figures:
+        if not (isinstance(sentence, str) and _has_its_figures(sentence, key)):
             raise InvalidValueError(
                 f"words.{key} must be text with the same names in braces as the English, where "
                 f"the device puts its own figures: {english[key]!r}"
             )
     return words
+
+
+def _has_its_figures(sentence: str, key: str) -> bool:
+    """Whether it has every figure that the English has, and none that the page lacks."""
+    known = {name for tag in languages() for name in _PLACEHOLDER.findall(page_words(tag)[key])}
+    return (
+        all(figure in sentence for figure in re.findall(r"\{\w+\}", page_words()[key]))
+        and known.issuperset(_PLACEHOLDER.findall(sentence))
+        and not re.search("[{}]", _PLACEHOLDER.sub("", sentence))
+    )
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
