@@ -1,131 +1,293 @@
+"""The results page, read as its reader does."""
+
+import json
+import pickle
 import re
-from html.parser import HTMLParser
+import tomllib
+from datetime import date
+from importlib import resources
 
 import numpy as np
 import pytest
+from support.pages import page_of, parsed
 
 import deniable as dn
 from deniable.estimation.base import with_truth
-from deniable.render.page import results_page
-from deniable.results.model import Finding, Results, document_of
+from deniable.render.catalogue import key_of, languages, say
+from deniable.render.voice import Voice
+from deniable.results.model import Finding, Results
 
-HOSTILE = '"><script src="//example.invalid/x"></script><img src=x onerror=alert(1)>&amp;'
-
-
-class Page(HTMLParser):
-    """The elements of a page, its words, and those of each row of its tables."""
-
-    def __init__(self, document, **options):
-        super().__init__()
-        self.elements, self.text, self.rows = [], "", []
-        self.feed(results_page(document, **options))
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append((tag, dict(attributes)))
-        if dict(attributes).get("scope") == "row":
-            self.rows.append({"start": len(self.text), "shapes": []})
-        elif tag in ("rect", "line", "circle") and self.rows:
-            self.rows[-1]["shapes"].append(dict(attributes))
-
-    def handle_endtag(self, tag):
-        if tag == "tr" and self.rows:
-            self.rows[-1].setdefault("text", self.text[self.rows[-1]["start"] :])
-
-    def handle_data(self, data):
-        if self.lasttag != "style" and not (data.isspace() and "\n" in data):
-            self.text += data
+HOSTILE = '"><script src="//example.invalid/x"></script><img src=x onerror=alert(1)>&amp;{n}'
 
 
-def results_document(estimates):
-    return document_of(Results({name: Finding(one) for name, one in estimates.items()}), 60)
+def tally_of(counts, labels=("Sales", "Tech", "Army"), n=1000):
+    return dn.Tally(dn.UnaryEncoding(labels, p=0.75, q=0.25), n=n, counts=counts)
 
 
-def shape(row, kind):
-    return next(attributes for attributes in row["shapes"] if attributes["class"] == kind)
+def page_for(counts, *more, **options):
+    return page_of(dn.estimate(tally_of(counts, *more, **options)))
 
 
-def percent(text):
-    return float(text.rstrip("%"))
+@pytest.fixture
+def answered(tmp_path):
+    def answer(text, answers, **options):
+        (path := tmp_path / "s.toml").write_text(f'id = "s"\n{text}', "utf-8")
+        return dn.estimate(dn.Survey.load(path).randomize(answers, insecure_seed=1), **options)
+
+    return answer
 
 
-def estimate_of(counts, labels=("Sales", "Tech", "Army"), n=1000):
-    return dn.Tally(dn.UnaryEncoding(labels, p=0.75, q=0.25), n=n, counts=counts).estimate()
+def test_a_range_is_its_interval_in_whole_people_and_is_drawn_to_scale():
+    tally = tally_of([500, 400, 350])
+    rows = page_of(dn.estimate(tally)).one("table").rows
+    for row in tally.estimate():
+        shown, (low, high) = rows[row.category], (np.ceil(row.count_low), np.floor(row.count_high))
+        assert shown.one(".people").figures == [low, high]
+        assert shown.one(".figure").figures == [np.floor(low / 10), np.ceil(high / 10)]
+        assert shown.one(".guess").figures == [round(100 * row.share)]
+        drawn = [float(shown.one(".span").attributes[name][:-1]) for name in ("x", "width")]
+        assert drawn == pytest.approx(
+            [low / 6, (high - low) / 6], abs=0.01
+        )  # The axis ends at 60%.
 
 
-def test_bars_and_whiskers_are_drawn_to_scale():
-    estimate = estimate_of([600, 400, 245])
-    page = Page(results_document({"job": estimate}), title="Work", texts={"job": "Your job?"})
-    assert "Your job?" in page.text
-    assert "0%20%40%60%80%Share" in page.text
-    for row, expected in zip(page.rows[:2], estimate, strict=False):
-        whisker = shape(row, "whisker")
-        drawn = [
-            percent(text) for text in (shape(row, "bar")["width"], whisker["x1"], whisker["x2"])
-        ]
-        shares = np.array([expected.share, expected.low, expected.high])
-        assert drawn == pytest.approx(100 * shares / 0.8, abs=0.01)
-        assert f"{expected.low:.1%} to {expected.high:.1%}" in row["text"]
+@pytest.mark.parametrize("consistent", [False, "auto", "em"])
+def test_only_the_unbiased_table_has_a_negative_figure(consistent):
+    page = page_of(dn.estimate(tally_of([600, 400, 245]), consistent=consistent))
+    assert page.text == page_for([600, 400, 245]).text
+    assert not re.search(r"[-−]\d|[Ee]xact", page.shown)
+    assert page.one(".unbiased").rows["Army"].figures[::3] == [-1, -10]
+    assert "Whether anyone at all answered “Army”." in page.shown
 
 
-def test_a_share_near_zero_is_marked_in_words():
-    page = Page(results_document({"job": estimate_of([600, 400, 245])}))
-    assert ["cannot be told from zero" in row["text"] for row in page.rows] == [False, False, True]
-    assert percent(shape(page.rows[2], "faint")["width"]) == 0
-    assert "below 0%" in page.text
-    assert "Simulated" not in page.text
+@pytest.mark.parametrize(
+    ("counts", "known", "unknown"),
+    [
+        ([560, 390, 300], "“Sales”. The order of all the answers shown is clear.", "more precise"),
+        ([560, 350, 340], "The most common answer is “Sales”.", "order of the other answers"),
+        ([480, 470, 300], "The most common answer is “Sales” or “Tech”.", "Which of those"),
+        ([430, 410, 410], "Only that the true figures", "Which answer is the most common."),
+    ],
+)
+def test_a_verdict_says_what_is_known_and_what_is_not(counts, known, unknown):
+    can, _, cannot = page_for(counts).one(".verdict").text.partition("We cannot say")
+    assert known in can
+    assert unknown in cannot
 
 
-def test_text_is_escaped_everywhere_and_nothing_is_fetched():
-    document = results_document({HOSTILE: estimate_of([600, 400], [HOSTILE, "b"])})
-    entry = document["questions"][HOSTILE]
-    entry |= {"mechanism": HOSTILE, "notes": [f"`{HOSTILE}`"]}
-    entry |= {"by": HOSTILE, "groups": {HOSTILE: dict(entry)}}
-    page = Page(document, title=HOSTILE)
-    assert HOSTILE in page.rows[0]["text"]
-    assert not {tag for tag, _ in page.elements} & {"script", "img", "link", "a", "iframe"}
-    names = {name for _, attributes in page.elements for name in attributes}
-    assert not {name for name in names if name in ("src", "href") or name.startswith("on")}
-    assert not re.search(r"url\(|@import|https?:", results_page(document))
+def test_among_many_answers_a_lead_needs_more_than_ranges_that_part():
+    counts = [335, *[270] * 2, *[255] * 37]
+    page = page_for(counts, 40)
+    first, second = (page.one("table").rows[label].one(".people").figures for label in "01")
+    assert first[0] > second[1]
+    assert "Which answer is the most common." in page.shown
 
 
-def test_groups_share_one_scale():
-    document = results_document({"job": estimate_of([350, 350, 350])})
-    groups = {"young": estimate_of([350, 700, 250]).to_dict()}
-    document["questions"]["job"] |= {"by": "age", "groups": groups}
-    page = Page(document)
-    assert "age: young (1,000 answers)" in page.text
-    assert shape(page.rows[0], "bar") == shape(page.rows[3], "bar")
-    assert percent(shape(page.rows[0], "bar")["width"]) == 20
+def test_few_answers_get_no_guess_and_the_number_that_would_do(answered):
+    survey = '[questions.q]\ntype = "yes-no"\nepsilon = 1'
+    page = page_of(answered(survey, {"q": [True, False] * 20}))
+    assert "With 40 answers, little can be said." in page.shown
+    assert "guess" not in page.shown
+    needed = int(re.search(r"roughly (\d+) answers for ranges that are 20 ", page.shown)[1])
+    widths = [
+        np.ptp(row.one(".people").figures) / n
+        for n in (needed // 2, needed)
+        for row in [page_of(answered(survey, {"q": np.arange(n) % 2})).one("table").rows["yes"]]
+    ]
+    assert widths[0] > 0.2 > widths[1]
 
 
-def test_a_number_shows_its_mean_and_quantiles_and_that_it_is_simulated():
-    mechanism = dn.Numeric(0, 100, epsilon=2)
-    reports = mechanism.randomize(np.linspace(20, 60, 3000), insecure_seed=0)
-    estimate = mechanism.aggregate(reports).estimate()
-    text = Page(results_document({"hours": estimate})).text
-    assert f"Average{estimate.mean:.1f} likely {estimate.low:.1f} to {estimate.high:.1f}" in text
-    assert f"Half are below{estimate.quantile(0.5):.1f}" in text
-    assert text.count("Simulated:") == 1
+def test_a_number_shows_only_what_its_reports_support():
+    """Nearly half work 40 hours, and the smooth fit spills them into the bin below."""
+    hours = np.repeat([15, 35, 40, 55, 65], [1600, 5550, 14100, 6350, 2400])
+    results = {}
+    for target in ("mean", "distribution"):
+        mechanism = dn.Numeric(0, 100, epsilon=2, target=target)
+        results[target] = dn.estimate(mechanism.randomize(hours, insecure_seed=0))
+    assert np.mean((hours >= 20) & (hours < 40)) == 0.185
+    assert results["mean"]["answer"].histogram()["20 to 40"].share > 2 * 0.185
+
+    page = page_of(results["mean"])
+    assert [list(table.rows) for table in page.all(".charted")] == [["Average"]]
+    assert "20 to" not in page.text
+    assert page.one("thead").figures == [0, 50, 100]
+
+    values, bins = page_of(results["distribution"]).all(".charted")
+    assert not bins.all(".guess") + bins.all(".mark")
+    for label, row in bins.rows.items():
+        start, (low, high) = int(label.split()[0]), row.one(".figure").figures
+        assert low <= 100 * np.mean(hours // 10 == start // 10) <= high
+    low, high = values.rows["50% of answers are below"].one(".figure").figures
+    assert low <= 40 <= high
 
 
-def test_the_truth_is_drawn_where_it_is_known():
-    estimate = with_truth(estimate_of([600, 400, 245]), {"Sales": 720, "Tech": 280})
-    row = Page(results_document({"job": estimate})).rows[0]
-    assert "truly 720" in row["text"]
-    assert percent(shape(row, "truth")["cx"]) == 90
+def test_a_log_scale_names_its_mean_and_the_missing_get_a_range(answered):
+    survey = '[questions.q]\ntype = "number"\nlow = 10\nhigh = 1e5\nscale = "log"\nmissing = "None"'
+    page = page_of(answered(f"epsilon = 3\n{survey}", {"q": [100, 10_000] * 1000}))
+    values, missing = page.all(".charted")
+    low, high = values.rows["Typical value (geometric mean)"].one(".figure").figures
+    assert low < 1000 < high
+    assert values.one("thead").figures == [10, 1000, 100_000]
+    assert missing.rows["None"].one(".people").figures[0] == 0
+
+
+def test_unprotected_answers_are_plain_counts(answered):
+    survey = '[questions.q]\ncategories = ["a", "b"]\nprotect = false\n'
+    survey += '[questions.r]\ntype = "number"\nlow = 0\nhigh = 10\nprotect = false'
+    page = page_of(answered(survey, {"q": ["a"] * 30 + ["b"] * 10, "r": [1, 8] * 20}))
+    assert page.one("table").rows["b"].text == "b 25% 10 people"
+    assert page.all("table")[1].rows["Average"].one(".figure").text == "4.5"
+    assert not re.search("estimate|[Rr]ange", page.text)
+
+
+def test_a_long_list_is_sorted_unless_it_is_ordered(answered):
+    for ordered, first in (("false", "19"), ("true", "0")):
+        survey = f"[questions.q]\ncategories = 20\nepsilon = 5\nordered = {ordered}"
+        assert next(iter(page_of(answered(survey, {"q": [19] * 200})).one("table").rows)) == first
 
 
 def test_only_the_largest_of_many_categories_are_shown():
-    page = Page(results_document({"name": estimate_of(np.arange(200, 400), 200)}))
-    assert len(page.rows) == 60
-    assert page.rows[0]["text"].startswith("199")
-    assert "140 are left out" in page.text
-    assert "tend to be too high" in page.text
+    page = page_for(np.arange(200, 400), 200)
+    assert list(page.one("table").rows) == [str(label) for label in range(199, 139, -1)]
+    assert "140 are left out" in page.shown
+    assert "tend to be too high" in page.shown
+
+
+def test_the_truth_is_drawn_where_it_is_known():
+    estimate = with_truth(tally_of([600, 400, 245]).estimate(), {"Sales": 720, "Tech": 280})
+    row = page_of(Results({"job": Finding(estimate)})).one("table").rows["Sales"]
+    assert "truly 72%" in row.text
+    assert row.one(".truth").attributes["cx"] == "90.0%"
+
+
+def test_weighted_shares_are_not_counted_as_people():
+    data = {"a": [1, 0, 0, 1] * 50, "w": [1, 2, 3, 4] * 50}
+    estimate = dn.analysis.prevalence(data, "a", dn.designs.warner(0.8), weights="w")
+    page = page_of(Results({"a": Finding(estimate)}))
+    low, high = page.one("table").rows["yes"].one(".figure").figures
+    assert (low, high) == (np.floor(100 * estimate[True].low), np.ceil(100 * estimate[True].high))
+    assert not page.all(".people")
 
 
 def test_pages_with_little_to_show():
-    assert "no results yet" in Page(results_document({})).text
-    assert "may be all noise" in Page(results_document({"q": estimate_of([0, 0, 0], n=1)})).text
-    nothing_found = results_document({"q": estimate_of([0, 0, 0])})
-    nothing_found["questions"]["q"]["estimates"] = []
-    assert "No answer stands out" in Page(nothing_found).text
+    assert "no results yet" in page_of(Results({})).shown
+    assert "With 1 answer, little can be said. We" in page_for([0, 0, 0], n=1).shown
+    texts = dn.Strings(epsilon=1, max_length=3).randomize(["a"] * 9, insecure_seed=0)
+    assert "No answer stands out" in page_of(dn.estimate(texts)).shown
+
+
+def test_figures_that_are_wrong_get_a_warning_and_no_verdict():
+    page = page_of(dn.estimate(tally_of([900, 900, 900])), "de")
+    assert say("results.misfit", "de") in page.one("section").one(".warning").text
+    assert not page.all(".verdict") + page.all(".guess")
+
+
+def test_text_stays_text_and_nothing_is_fetched(answered):
+    text = json.dumps(HOSTILE)
+    survey = (
+        f"title = {text}\n[questions.q]\ntext = {text}\ncategories = [{text}, '1']\nepsilon = 5\n"
+    )
+    survey += f"[questions.g]\ntext = {text}\ncategories = [{text}, '1']\nprotect = false"
+    answers = [HOSTILE] * 200 + ["1"] * 50
+    html = answered(survey, {"q": answers, "g": answers}, by="g").to_html()
+    page = parsed(html)
+    assert f"The most common answer is “{HOSTILE}”." in page.text
+    assert page.one("h1").text == page.one("h2").text == HOSTILE
+    assert not {one.tag for one in page.all()} & {"script", "img", "link", "a", "iframe"}
+    names = {name for one in page.all() for name in one.attributes}
+    assert not {name for name in names if name in ("src", "href", "style") or name[:2] == "on"}
+    assert not re.search(r"url\(|@import|https?:", html)
+
+
+def test_the_styles_stay_within_the_results():
+    css = (resources.files("deniable.render") / "templates/results.css").read_text("utf-8")
+    selectors = re.findall(r"([^{}]+)\{", re.sub(r"/\*.*?\*/|@media[^{]*\{|\(.*?\)", "", css))
+    assert len(selectors) > 50
+    assert [one for one in selectors if "," in one or one.split()[0] != ".results"] == []
+
+
+BILINGUAL = """
+id = "s"
+title = "Personal"
+language = "de"
+[questions.q]
+text = "Wie gut?"
+categories = [1, 2]
+labels = ["Schlecht", "Gut"]
+epsilon = 1.5
+permanent_epsilon = 2.5
+[translations.fr]
+title = "Personnel"
+questions.q.text = "Et vous ?"
+questions.q.labels = ["Mal", "Bien"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("asked", "language", "words"),
+    [
+        (
+            None,
+            "de",
+            ["Personal", "Wie gut?", "„Gut“", "2.000 Antworten", "95\xa0%", "Epsilon 2,5"],
+        ),
+        ("fr-CA", "fr", ["Personnel", "Et vous ?", "«\xa0Bien\xa0»", "2\u202f000 réponses"]),
+        ("ar", "en", ["Personal", "“Gut”", "2,000 answers", "epsilon 2.5"]),
+    ],
+)
+def test_a_page_speaks_the_surveys_language_or_the_one_asked_for(asked, language, words, tmp_path):
+    (path := tmp_path / "s.toml").write_text(BILINGUAL, "utf-8")
+    reports = dn.Survey.load(path).randomize(
+        {"q": [2] * 2000},
+        memory=dn.Memory(tmp_path / "memory"),
+        respondents=range(2000),
+        round=7,
+        insecure_seed=0,
+    )
+    dn.estimate(reports, html=tmp_path / "page.html", language=asked)
+    page = parsed((tmp_path / "page.html").read_text("utf-8"))
+    assert page.one("html").attributes["lang"] == language
+    assert [word for word in words if word not in page.one("main").shown] == []
+    assert page.one("h1").text.endswith(say("page.round", language, round="7"))
+    assert (
+        Voice(language).day(date.fromisoformat(page.one("time").attributes["datetime"]))
+        in page.text
+    )
+
+
+def test_the_command_takes_the_pages_language(deniable, tmp_path):
+    tally_of([500, 400, 350]).save(path := tmp_path / "tally.json")
+    assert "Add --html" in deniable("estimate", path, "--language", "ja").err
+    deniable("estimate", path, "--language", "ja", "--html", tmp_path / "page.html")
+    assert "調査結果" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_dates_are_written_as_each_language_does():
+    assert [Voice(tag).day(date(2027, 3, 5)) for tag in ("en", "de", "es", "fr", "ja")] == [
+        "5 March 2027",
+        "5. März 2027",
+        "5 de marzo de 2027",
+        "5 mars 2027",
+        "2027年3月5日",
+    ]
+
+
+@pytest.mark.parametrize("language", languages())
+def test_each_language_has_the_whole_page(language):
+    def keys(tag):
+        file = resources.files("deniable.render") / f"sentences/{tag}/page.toml"
+        table = tomllib.loads(file.read_text("utf-8"))
+        return {
+            key: set(value) if isinstance(value, dict) else None for key, value in table.items()
+        }
+
+    assert keys(language) == keys("en")
+
+
+def test_a_note_keeps_its_key_when_pickled_and_loses_it_in_json():
+    note = pickle.loads(pickle.dumps(say("results.omitted", shown=60, omitted=1234)))
+    assert key_of(note) == "results.omitted"
+    assert "1.234" in Voice("de").retold(note)
+    tally = tally_of([900, 900, 900])
+    for entry in tally.estimate().to_dict(), dn.estimate(tally).to_dict()["questions"]["answer"]:
+        assert set(map(type, entry["notes"])) == {str}

@@ -8,6 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from support.pages import parsed
 
 import deniable as dn
 from deniable.results.sums import Sum
@@ -82,8 +83,11 @@ def test_a_page_gives_many_groups_a_line_each(tmp_path):
     results = dn.estimate(grouped(tmp_path, "categories = 100", [7] * 4000, 200), by="site")
     page, last = results.to_html(), results.to_dict()["questions"]["q"]["groups"]["199"]
     assert len(page) < 250_000
-    line = page.partition("<bdi>199</bdi></th><td>20</td>")[2].partition("</td>")[0]
-    assert f"{last['estimates'][7]['share']:.1%}" in line
+    section = parsed(page).one("section")
+    place = [heading.one("bdi").text for heading in section.all("h4")].index("7")
+    low, high = section.all(".listed")[place].rows["199"].one(".figure").figures
+    row = last["estimates"][7]
+    assert (low, high) == pytest.approx((100 * row["low"], 100 * row["high"]), abs=5)  # One person.
     assert "--by site --format csv" in page
     assert "12 of 200 groups are shown" in results._repr_html_()
 

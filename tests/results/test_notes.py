@@ -1,7 +1,6 @@
 """A warning in a table or a page is in the JSON too."""
 
 import csv
-import html
 import io
 import json
 import re
@@ -9,6 +8,7 @@ import re
 import matplotlib
 import numpy as np
 import pytest
+from support.pages import page_of
 
 import deniable as dn
 from deniable.mechanisms.reports import Origin
@@ -32,6 +32,12 @@ CASES = {
     "smooth fit": lambda: simulated(dn.Numeric(0, 9, epsilon=2), np.linspace(0, 9, 500)),
     "No string stands out": lambda: simulated(dn.Strings(epsilon=1, max_length=3), ["a"] * 9),
 }
+ON_THE_PAGE = {  # It has its own words for these.
+    "may be all noise": "little can be said",
+    "below 0%": "a share below zero",
+    "smooth fit": "measures only their average",
+    "No string stands out": "No answer stands out",
+}
 
 
 @pytest.mark.parametrize("warning", CASES)
@@ -45,10 +51,7 @@ def test_every_output_has_the_same_notes(warning, deniable, tmp_path):
 
     assert list(source.estimate().as_tables()[0].notes)[-len(notes) :] == notes
     assert " ".join(deniable("estimate", path).out.split()).endswith(" ".join(notes))
-    page = dn.estimate(path).to_html()
-    below_chart = re.findall('<p class="note">(.*)</p>', page.partition("<section>")[2])[1:]
-    banner = re.findall("<strong>(.*)</strong>", page)
-    assert [html.unescape(re.sub("</?code>", "`", p)) for p in below_chart + banner] == notes
+    assert ON_THE_PAGE.get(warning, warning) in page_of(dn.estimate(path)).text
 
 
 def test_adjusted_shares_say_so():
@@ -81,7 +84,7 @@ def test_a_misfit_is_prominent_in_every_output(rounds, deniable, tmp_path):
     assert {row[1] for row in rows if row[-1] == warning} == {"0"}
 
     results = dn.estimate(tmp_path, by="round")
-    top, _, rest = results.to_html().partition("<section>")
+    top, _, rest = results.to_html().partition("<section ")
     assert "cannot be trusted" in top
     assert re.search(f'role="alert">.*{warning}', rest)
     assert re.search(f'role="alert".*{warning}', results._repr_html_())

@@ -82,8 +82,8 @@ def values_chart(voice: Voice, entry: Json) -> Chart:
     lines = [Line(voice.say(f"page.{name}"), mean_range(entry, entry[name]))]
     for level, figures in quantiles(entry) if _has_shape(entry) else ():
         label = voice.say("page.quantile", level=voice.percent(float(level), None))
-        ends = ("low", "high") if is_noisy(entry) else ("value", "value")
-        lines.append(Line(label, Range(*(figures[end] for end in ends))))
+        low, high = ("low", "high") if is_noisy(entry) else ("value", "value")
+        lines.append(Line(label, Range(figures[low], figures[high])))
     return Chart(scale_axis(voice, entry, [line.range for line in lines if line.range]), lines)
 
 

@@ -119,28 +119,28 @@ class Comparer:
     def _chosen(self) -> tuple[dict[Any, Any], int]:
         """The answers to compare with their labels, and how many there were to pick from.
 
-        An answer ranks by the share that it surely has in its best group, luck allowed for. Among
-        those that have none, the total decides.
+        An answer ranks by its share in the total, or by what it surely has in its best group.
         """
-        groups = self.total["groups"]
-        rank = {row["category"]: (0.0, row["share"]) for row in self.total["estimates"]}
-        labels = {row["category"]: label_of(row) for row in self.total["estimates"]}
+        groups, rows = self.total["groups"], self.total["estimates"]
+        labels = {row["category"]: label_of(row) for row in rows}
+        sure = dict.fromkeys(labels, 0.0)
         for entry in groups.values():
             for row in entry["estimates"]:
-                labels[row["category"]] = label_of(row)
-                found = Range(row["low"], row["high"], min(row["share"], 1))
-                sure = self._stretched(found, categories_in(entry) * len(groups)).low
-                best, share = rank.get(row["category"], (0.0, 0.0))
-                rank[row["category"]] = max(best, sure if is_noisy(entry) else row["share"]), share
-        known = max(len(rank), categories_in(self.total))
+                category, share = row["category"], min(max(row["share"], row["low"]), row["high"])
+                if is_noisy(entry):
+                    found = Range(row["low"], row["high"], share)
+                    share = self._stretched(found, categories_in(entry) * len(groups)).low
+                labels[category], sure[category] = label_of(row), max(sure.get(category, 0), share)
         if self.total["type"] == "yes-no" and labels.keys() == {False, True}:  # No is the rest.
             return {True: labels[True]}, 1
+        rank = sure | {row["category"]: max(row["share"], sure[row["category"]]) for row in rows}
         is_few = self._is_trend or len(groups) <= MOST_GROUPS
         ranked = sorted(rank, key=rank.__getitem__, reverse=True)
         chosen = set(ranked[: _MOST_ANSWERS if is_few else _MOST_ANSWERS_OF_MANY])
         if self._is_trend:
-            chosen |= {category for category in rank if rank[category][0] >= _MATTERS}
-        return {category: labels[category] for category in rank if category in chosen}, known
+            chosen |= {category for category, share in sure.items() if share >= _MATTERS}
+        known = max(len(labels), categories_in(self.total))
+        return {category: label for category, label in labels.items() if category in chosen}, known
 
     def _ranges(self, key: str, entry: Json, categories: Sequence[Any]) -> Iterator[Range | None]:
         if mean := mean_name(self.total):
