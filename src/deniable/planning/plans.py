@@ -15,7 +15,7 @@ from deniable.estimation.shares import lower_bound
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.mechanisms.choose import best_of, candidates
-from deniable.render.catalogue import look_up, say
+from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import confidence_text, mechanism_text
 from deniable.render.epsilon import epsilon_meaning, epsilon_text, json_epsilon
 from deniable.render.tables import Displayed, Table
@@ -43,7 +43,7 @@ class Plan(Displayed):
             "confidence": self.confidence,
             "mechanism": self.mechanism.spec.name,
             "mechanisms": self.as_rows(),
-            "notes": self._notes(),
+            "notes": plain(self._notes()),
         }
 
     def as_rows(self) -> list[dict[str, Any]]:
@@ -113,7 +113,7 @@ class SurveyPlan(Displayed):
             "respondents": self.respondents,
             "confidence": self.confidence,
             "questions": {row.pop("question"): row for row in self.as_rows()},
-            "notes": list(self._notes),
+            "notes": plain(list(self._notes)),
         }
 
     def as_rows(self) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ from deniable.mechanisms.repeated import trial_reports
 from deniable.mechanisms.reports import Origin
 from deniable.mechanisms.tally import Tally, with_origin
 from deniable.render import display
-from deniable.render.catalogue import say
+from deniable.render.catalogue import plain, say
 from deniable.render.tables import Displayed, Table
 from deniable.results.estimator import Estimator
 from deniable.results.groups import Finding
@@ -80,7 +80,7 @@ class Simulation(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """The estimate's JSON entry, with the measured accuracy if there are several runs."""
-        return self._finding().entry()
+        return plain(self._finding().entry())
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the first run beside the truth, and return the Matplotlib axes."""

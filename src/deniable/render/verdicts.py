@@ -40,7 +40,9 @@ class Judge:
     def shares(self, chart: Chart) -> Verdict:
         rows, voice = self.entry["estimates"], self.voice
         if not rows:
-            return self._verdict(1, 0, [voice.say("page.nothing_found")], [])
+            return self._verdict(
+                1, 0, [voice.say("page.nothing_found")], [voice.say("page.unknown.leader")]
+            )
         known, unknown = self._order(chart)
         if self.entry["type"] == "yes-no":
             known = [*self._yes(chart), *known]
