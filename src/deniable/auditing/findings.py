@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from deniable.render.catalogue import look_up, say
+from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import mechanism_text
 from deniable.render.epsilon import epsilon_text, json_epsilon
 from deniable.render.tables import Displayed, Table
@@ -44,7 +44,7 @@ class Audit(Displayed):
             "lower_bound": self.lower_bound,
             "attack": self.attack,
             "trials": self.trials,
-            "problems": list(self.problems),
+            "problems": plain(list(self.problems)),
         }
 
     def _cells(self) -> list[str]:
