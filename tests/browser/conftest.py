@@ -11,6 +11,11 @@ FLAGS = [
     "--disable-quic",
     "--no-proxy-server",
     "--host-resolver-rules=MAP survey.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # The address bar's pop-ups are pages too, and cost more than ours. This list replaces
+    # Playwright's, so it repeats the features that would go online or upgrade a link to https.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,HttpsUpgrades,"
+    "HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
+    "OptimizationHints,PaintHolding,PreconnectToSearch,Translate",
 ]
 AXE = Path(__file__).parents[2] / ".venv-axe/node_modules/axe-core/axe.min.js"
 
