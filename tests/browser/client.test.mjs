@@ -419,13 +419,12 @@ test("a record of version 1 opens, and a newer one is left alone", async () => {
 
 const CODE = "0123456789abcdef".repeat(2);
 const storedPeople = () => JSON.parse([...storage.texts.values()][0]).people;
-const invited = (code, options) => open({ perInvitation: true, ...options }, `${link}#invitation=${code}`);
+const invited = (code, session) => open({ collectorPage: { session } }, `${link}#invitation=${code}`);
 
 test("an invitation survives what mail programs do to a link", async () => {
   const broken = `${CODE.slice(0, 9)}%0D%0A${CODE.slice(9)}`;
   const mangled = [`${CODE}.`, `${CODE}%3E),`, `${CODE}。`, `${CODE}?utm=1`, CODE.toUpperCase(), broken];
-  for (const code of [...mangled, `${CODE}0`, "Other-Code."])
-    await (await invited(code, { session: {} })).submit({ job: 1 });
+  for (const code of [...mangled, `${CODE}0`, "Other-Code."]) await (await invited(code, {})).submit({ job: 1 });
   assert.deepEqual(
     sent().map(({ invitation }) => invitation),
     [...mangled.map(() => CODE), `${CODE}0`, "Other-Code."],
@@ -460,7 +459,7 @@ test("with a new invitation in a new round, the same person keeps their noise", 
 
 test("a session stores only its queue, and learns what another tab did with it", async () => {
   await submit({ job: 1 }, { respondent: "shared" }); // As the first release's page left it.
-  const [client, other] = [await open({ session: {} }), await open()];
+  const [client, other] = [await open({ collectorPage: { session: {} } }), await open()];
   down = true;
   const [{ state }] = await Promise.all([client.submit({ job: 2 }), client.status()]);
   assert.deepEqual([state, storedPeople().map(({ name }) => name)], ["queued", []]);
@@ -470,15 +469,27 @@ test("a session stores only its queue, and learns what another tab did with it",
   assert.deepEqual([sent().length, distinct(sent())], [3, 2]);
 });
 
-test("a delivered unprotected answer is erased on request, and otherwise kept", async () => {
+test("a delivered unprotected answer is erased for the collector's page, and otherwise kept", async () => {
   serve("partly protected");
-  for (const [keepUnprotected, kept] of [
+  for (const [collectorPage, kept] of [
     [undefined, ["age", "sales"]],
-    [false, ["sales"]],
+    [{}, ["sales"]],
   ]) {
     storage = storageInMemory();
-    const { submission } = await submit({ sales: true, age: "old" }, { allowUnprotected: ["age"], keepUnprotected });
+    const { submission } = await submit({ sales: true, age: "old" }, { allowUnprotected: ["age"], collectorPage });
     assert.deepEqual(submission, sent().at(-1));
     assert.deepEqual(Object.keys(storedPeople()[0].turns[0].submission.reports).sort(), kept);
+  }
+});
+
+test("what only the collector's page needs is not offered to others", async () => {
+  const client = await open();
+  assert.deepEqual(["takeOver" in client, "answeredBefore" in (await client.status())], [false, false]);
+});
+
+test("a completion link that cannot be followed is left out", async () => {
+  for (const completion_url of ["https://", "https://a.example:7F3A/", "http://[x", "javascript:1", ["https://a"]]) {
+    serve("wide", { completion_url });
+    assert.equal((await open()).survey.completionUrl, "");
   }
 });

@@ -66,8 +66,9 @@ def test_the_example_goes_from_its_file_through_the_page_to_spss(visit, deniable
     for name, label in choices.items():
         browser.click(f"{card[name]} label", label)
     typed = {"hours": "37,5", "debt": "12.500", "word": "streng", "years": "3", "minutes": "7:30"}
-    for name, text in (typed | {"comment": "=Mehr Grün, bitte"}).items():
+    for name, text in typed.items():
         browser.type(f"{card[name]} input", text)
+    browser.type(f"{card['comment']} textarea", "=Mehr Grün, bitte")
     browser.click("#send")
     problem = browser.element(f"{card['minutes']} .problem", "ohne Uhrzeit")
     assert "ohne Uhrzeit" in browser.text()

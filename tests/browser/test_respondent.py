@@ -13,6 +13,7 @@ from browser.visiting import (
     expect,
     expect_outcome,
     press,
+    revisit,
     visit,
 )
 
@@ -127,11 +128,8 @@ def test_a_shared_computer_shows_the_next_person_nothing_and_loses_nothing(site,
     record = page.evaluate(STORED)
     assert (record["queue"], record["people"]) == ([], [])
 
-
-def test_a_page_that_the_browser_keeps_for_back_holds_nothing(site, tab):
-    page = visit(tab(), site.link("plain") + "?shared=1")
-    page.get_by_label("Yes", exact=True).check()
-    # Playwright turns that cache off, so these are the events that it would send.
+    page.get_by_label("Red team").check()
+    # Playwright turns off the cache of pages for Back, so these are the events that it would send.
     page.evaluate("dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))")
     assert page.locator("input").count() == 0
     page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
@@ -189,7 +187,7 @@ def test_another_invitation_gets_its_own_turn_but_not_silently(site, tab, usable
     answer(page)
     expect_outcome(page, "Was it you?")
     usable(page)
-    press(page, "that was me")
+    press(page, "I was the last")
     expect_outcome(page, "You have already answered")
     assert site.count("invited") == 1
     page.reload()
@@ -199,7 +197,7 @@ def test_another_invitation_gets_its_own_turn_but_not_silently(site, tab, usable
     expect_outcome(page, "received")
     assert site.count("invited") == 2
     expect(visit(page, first).locator("pre")).to_have_text(receipt)
-    expect_outcome(visit(page, site.link("invited")), "by invitation")
+    expect_outcome(revisit(page, site.link("invited")), "by invitation")
 
 
 def test_a_new_invitation_for_a_new_round_costs_the_same_person_no_more(site, tab):
@@ -208,7 +206,7 @@ def test_a_new_invitation_for_a_new_round_costs_the_same_person_no_more(site, ta
     answer(visit(page, f"{link}#{first}"), "Good")
     expect_outcome(page, "received")
     site.server.curator.post("/v1/surveys/invited-again/rounds").raise_for_status()
-    press(visit(page, f"{link}#{second}"), "that was me")
+    press(visit(page, f"{link}#{second}"), "I was the last")
     answer(page, "Good")
     expect_outcome(page, "received")
     (person,) = page.evaluate(STORED)["people"]
@@ -227,9 +225,13 @@ def test_a_refused_report_goes_again_with_a_good_link(site, tab, usable, query):
     expect_outcome(page, "still not accepted")
     usable(page)
     page.unroute("**/invitations/check")
-    press(visit(page, f"{site.link('mended')}{query}#{good}"), "that was me")
-    expect_outcome(page, "received")
-    assert (page.locator("pre").text_content(), site.count("mended")) == (drawn, before + 1)
+    later = page if query else tab()  # A shared computer's tabs have nothing in common.
+    press(visit(later, f"{site.link('mended')}{query}#{good}"), "I was the last")
+    expect_outcome(later, "received")
+    if later != page:
+        press(page, "Send the same report again")
+        expect(page.locator(".outcome h2")).to_contain_text("not valid")
+    assert (later.locator("pre").text_content(), site.count("mended")) == (drawn, before + 1)
 
 
 def test_invitations_take_turns_on_a_shared_computer(site, tab, usable):
@@ -306,15 +308,15 @@ def test_the_headline_is_for_the_most_sensitive_answer(site, tab, usable):
     expect(page.locator("#epsilon")).to_contain_text("epsilon 2.099")
     expect(page.locator("#total-epsilon")).to_contain_text("epsilon 3.599")
 
-    expect(visit(page, site.link("one")).locator("legend")).to_have_count(1)
+    expect(revisit(page, site.link("one")).locator("legend")).to_have_count(1)
     is_sales = "sales" in page.locator("legend").inner_text()
     expect(headline).to_contain_text("75% sure" if is_sales else "95.3% sure")
 
-    visit(page, site.link("rounds"))
-    expect(headline).to_contain_text(re.compile(r"73\.2% sure.*round after round.*99\.8% sure"))
+    revisit(page, site.link("rounds"))
+    expect(headline).to_contain_text(re.compile(r"73\.2% sure.*to all questions.*99\.8% sure"))
     expect(page.locator(".promise h2")).to_contain_text("can give an answer away")
     usable(page)
-    visit(page, site.link("rounds") + "?shared=1")
+    revisit(page, site.link("rounds") + "?shared=1")
     expect(headline).to_contain_text(re.compile(r"73\.2% sure.*can become surer"))
 
 
@@ -325,8 +327,7 @@ def test_rounds_show_their_costs_and_ask_before_passing_the_limit(site, tab):
     expect_outcome(page, "received")
     expect(page.locator("#cost dd")).to_have_text(["1", "6", "6 of 10"])
     site.server.curator.post("/v1/surveys/costs/rounds").raise_for_status()
-    page.reload()
-    answer(page, "Poor")
+    answer(revisit(page, page.url), "Poor")
     expect(page.get_by_role("alert").filter(has_text="Nothing was sent")).to_be_visible()
     assert site.count("costs") == 0
     methods = []
@@ -396,7 +397,7 @@ def test_an_error_is_in_the_pages_language(site, tab):
         assert re.findall("[a-z_]+", page.locator("main").inner_text()) == [code]
 
 
-def test_a_person_is_warned_before_answering_with_little_protection(site, tab):
+def test_a_person_is_warned_before_answering_with_little_protection(site, tab, usable):
     page = tab()
     page.add_init_script("indexedDB.open = () => { throw new DOMException('', 'SecurityError') }")
     page.goto(site.link("rounds"))
@@ -405,6 +406,7 @@ def test_a_person_is_warned_before_answering_with_little_protection(site, tab):
     page.goto(site.link("costly"))
     for warning in ("cannot remember that you answered", "Its epsilon is 12"):
         expect_outcome(page, warning)
+        usable(page)
         press(page, "Continue anyway")
     expect(page.locator("#sure")).to_contain_text("practically 100% sure")
 
@@ -418,5 +420,4 @@ def test_the_page_shows_the_true_epsilon_of_a_collector_that_lies(site, tab):
         re.compile(r"epsilon 1\.099,.*at most 3 times")
     )
     survey["questions"][0]["mechanism"] |= {"p": "1", "q": "0"}
-    page.reload()
-    expect_outcome(page, "failed a safety check")
+    expect_outcome(revisit(page, page.url), "failed a safety check")

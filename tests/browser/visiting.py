@@ -107,6 +107,13 @@ def visit(page, link):
     return page
 
 
+def revisit(page, link):
+    """Begin a visit in a respondent's page that is open, which spares loading its scripts again."""
+    page.evaluate("(link) => history.replaceState(null, '', link)", link)
+    page.evaluate("dispatchEvent(new Event('hashchange'))")
+    return page
+
+
 def answer(page, label="Yes"):
     page.get_by_label(label, exact=True).check()
     page.click("#send")

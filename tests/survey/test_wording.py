@@ -115,6 +115,7 @@ def test_a_design_resolves_to_its_probabilities(load):
         ('id = "x"\n[questions.a]\ntype = "yes-no"\nlabels = ["a", "b"]\n', r"\[true, false\]"),
         ('language = "German"\n' + PLAIN, "named by its code"),
         ('completion_url = "javascript:alert(1)"\n' + PLAIN, "starts with https://"),
+        ('completion_url = "https://a.example:7F3A/"\n' + PLAIN, "must be a whole link"),
         (PLAIN + GERMAN.replace("often.text", "oftne.text"), "Did you mean 'often'"),
         (PLAIN + GERMAN.replace("often.labels", "often.categories"), "with labels ="),
         (PLAIN + GERMAN + 'questions.often.other = "Sonst"\n', "no other to translate"),

@@ -21,8 +21,12 @@ export class Client {
   #api;
   #key;
   #storage;
-  #session;
-  #keepUnprotected;
+  /**
+   * An option of the collector's own page, which ships with this module. No other caller may count on it.
+   * With it, each invitation is a respondent of its own, delivered unprotected answers are erased, and
+   * there are `answeredBefore` and `takeOver`. Its `session`, if any, holds the respondent in place of the storage.
+   */
+  #collectorPage;
   #respondent;
   /** What is stored of a person goes under this: the respondent, perhaps with the invitation. */
   #name;
@@ -34,17 +38,17 @@ export class Client {
   questions;
 
   static async open(link, options = {}) {
-    const { respondent = "", storage = browserStorage, session, perInvitation, keepUnprotected = true } = options;
+    const { respondent = "", storage = browserStorage, collectorPage } = options;
     const { id, api, key, invitation } = readLink(link);
     const limits = limitsIn(options);
     const client = new Client();
     client.#api = api;
     client.#key = key;
     client.#storage = storage;
-    client.#session = session;
-    client.#keepUnprotected = keepUnprotected;
-    client.#respondent = session ? SHARED : String(respondent);
-    client.#name = holderName(client.#respondent, perInvitation && invitation);
+    client.#collectorPage = collectorPage;
+    if (collectorPage) client.takeOver = client.#takeOver;
+    client.#respondent = collectorPage?.session ? SHARED : String(respondent);
+    client.#name = holderName(client.#respondent, collectorPage && invitation);
     client.#invitation = invitation;
     client.#budget = limits.lifetimeBudget;
 
@@ -88,7 +92,7 @@ export class Client {
         submission,
         error,
         ...cost,
-        answeredBefore: Boolean(predecessorOf(record, this.#respondent, person)),
+        ...(this.#collectorPage && { answeredBefore: Boolean(predecessorOf(record, this.#respondent, person)) }),
         queued: record.queue.length,
         retryAt: record.retryAt,
       };
@@ -135,7 +139,8 @@ export class Client {
       const batch = await this.#update((record) => {
         // Another tab cannot tell a session what became of its submission. Sending it again does.
         const { person, turn } = this.#own(record);
-        if (this.#session && turn.state === "queued") enqueue(record, turn, person.fingerprint, this.#invitation);
+        if (this.#collectorPage?.session && turn.state === "queued")
+          enqueue(record, turn, person.fingerprint, this.#invitation);
         return record.queue.length && !isPaused(record) && claim(record, size);
       });
       if (!batch) break;
@@ -175,7 +180,7 @@ export class Client {
    * The link's holder is the person who last answered here: carry on with their noise, and with any
    * report that was refused. Gives false, and changes nothing, if they have a report in this round.
    */
-  takeOver() {
+  #takeOver() {
     return this.#update((record) => {
       const { person } = this.#own(record);
       const before = predecessorOf(record, this.#respondent, person);
@@ -259,11 +264,13 @@ export class Client {
 
   #update(change) {
     const update = (rewrite) => updateRecord(this.#storage, this.#key, rewrite);
+    if (!this.#collectorPage) return update(change);
+    const { session } = this.#collectorPage;
     const tidily = (record) => {
       const result = change(record);
-      if (this.survey && !this.#keepUnprotected) eraseUnprotected(record, this.survey);
+      if (this.survey) eraseUnprotected(record, this.survey);
       return result;
     };
-    return this.#session ? updateInSession(this.#session, update, tidily) : update(tidily);
+    return session ? updateInSession(session, update, tidily) : update(tidily);
   }
 }

@@ -22,4 +22,10 @@ export function translationsIn({ translations, mechanism }) {
 }
 
 /** Any other scheme could run a script beside the answers. */
-export const webLink = (value) => (/^https?:\/\//i.test(wordingOf(value)) ? value : "");
+export function webLink(value) {
+  try {
+    return /^https?:\/\//i.test(wordingOf(value)) && new URL(value) ? value : "";
+  } catch {
+    return "";
+  }
+}

@@ -34,7 +34,7 @@ from deniable.survey.wording import all_labels, language_tag, translated
 VERSION = 1
 
 _KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "scale")
-_LINK = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
+_LINK = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?#]\S*)?", re.IGNORECASE)
 _S = TypeVar("_S", bound=Survey)
 
 

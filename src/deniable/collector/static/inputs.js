@@ -11,6 +11,7 @@ import { finder } from "./search.js";
 
 export const MOST_LISTED = 30;
 const LISTED_BEFORE_SEARCH = 6;
+const MOST_ON_ONE_LINE = 80;
 // About how many letters fit across a card.
 const ACROSS = { phone: 36, desktop: 72 };
 const PRIVATE = {
@@ -26,7 +27,12 @@ const chosenIn = (draft) => [draft.answer ?? []].flat();
 /** Radio buttons, or with `several` tick boxes, among which `missing` stands alone. */
 export function choices(question, categories, draft, id, { several, layout } = {}) {
   const { other, missing } = question.mechanism.description;
-  const nameOf = namesIn(question);
+  const isCatchAll = (category) => category === other || category === missing;
+  // A follow-up's `missing`, added to its list, is named for those who are not asked.
+  const isAdded = typeof missing === "string" && missing === categories.at(-1) && missing !== other;
+  const isSkip = (category) => category === missing && isAdded && Object.keys(question.showIf).length;
+  const declared = namesIn(question);
+  const nameOf = (category) => (isSkip(category) ? say("form.skip") : declared(category));
   const categoryOf = new WeakMap();
   function onchange({ target }) {
     const category = categoryOf.get(target);
@@ -42,11 +48,15 @@ export function choices(question, categories, draft, id, { several, layout } = {
     categoryOf.set(input, category);
     return html("label.option", input, html("bdi", nameOf(category)));
   }
-  const apart = categories.filter((category) => category === other || category === missing);
-  if (categories.length > MOST_LISTED)
-    return searched(finder(categories, nameOf), option, () => [...chosenIn(draft), ...apart], id);
+  if (categories.length > MOST_LISTED) {
+    const catchAlls = categories.filter(isCatchAll);
+    return searched(finder(categories, nameOf), option, () => [...chosenIn(draft), ...catchAlls], id);
+  }
   if (question.ordered && !several && !layout) {
-    const steps = categories.filter((category) => !apart.includes(category));
+    // A catch-all between two steps is a step too.
+    const isStep = categories.map((category) => !isCatchAll(category));
+    const steps = categories.slice(isStep.indexOf(true), isStep.lastIndexOf(true) + 1);
+    const apart = categories.filter((category) => !steps.includes(category));
     return [html(scaleFor(steps.map(nameOf)), steps.map(option)), html("div.options", apart.map(option))];
   }
   const long = categories.some((category) => nameOf(category).length > 28);
@@ -91,16 +101,20 @@ function searched(find, option, always, id) {
 }
 
 /** `read` takes what is typed, unless that is blank. */
-function field(attributes, draft, id, read) {
+function field(tag, attributes, draft, id, read) {
   function oninput({ target }) {
     draft.typed = target.value;
     read(target.value.trim() || undefined);
   }
   const labelled = { "aria-labelledby": `${id}-text`, "aria-describedby": `${id}-hint ${id}-problem` };
-  return html("input", { type: "text", ...attributes, ...PRIVATE, ...labelled, value: draft.typed, oninput });
+  return Object.assign(html(tag, attributes, PRIVATE, labelled, { oninput }), { value: draft.typed ?? "" });
 }
 
-export const textField = (draft, id) => field({ dir: "auto" }, draft, id, (text) => (draft.answer = text));
+/** An answer is one line, however many it is typed on. */
+export function textField(draft, id, bytes) {
+  const [tag, shape] = bytes > MOST_ON_ONE_LINE ? ["textarea", { rows: 4 }] : ["input", { type: "text" }];
+  return field(tag, { ...shape, dir: "auto" }, draft, id, (text) => (draft.answer = text?.replace(/\n+/g, " ")));
+}
 
 /**
  * A text field, since one of type "number" drops the marks that it does not expect and turns with
@@ -122,5 +136,6 @@ export function numberField(draft, id, { negative } = {}) {
   }
   showReading();
   // A phone's decimal keypad has no minus sign.
-  return html("div.row.number", field({ inputmode: negative ? "text" : "decimal", dir: "ltr" }, draft, id, read), echo);
+  const attributes = { type: "text", inputmode: negative ? "text" : "decimal", dir: "ltr" };
+  return html("div.row.number", field("input", attributes, draft, id, read), echo);
 }

@@ -10,7 +10,8 @@ const figures = (...lines) => html("details", html("summary", say("respondent.ex
 
 /**
  * The card above the questions. It leads with the one answer that its reports say most about, follow-ups
- * included. With rounds, that takes in every report of the same answer; a shared computer sets those no limit.
+ * included. With rounds, that takes in every report while no answer changes, since a follow-up that
+ * changes shows that it was asked. A shared computer sets those reports no limit.
  */
 export function promiseCard({ survey, questions }, shared) {
   const guarded = questions.filter(({ protect }) => protect);

@@ -160,7 +160,7 @@ const text = {
   control(question, draft, id) {
     const { max_length: bytes, truncate, alphabet } = described(question);
     return [
-      textField(draft, id),
+      textField(draft, id, bytes),
       say("form.up_to", { bytes: number(bytes), wide: number(Math.floor(bytes / 3)) }),
       truncate && say("form.truncated"),
       optional(question),

@@ -6,6 +6,8 @@ import { howItWorks } from "./odds.js";
 import { fill, html, notice } from "./page.js";
 import { typeOf } from "./question-types.js";
 
+const FIELDS = "input, textarea";
+
 const textOf = (question) => wording(question, "text") || question.id;
 
 /**
@@ -40,7 +42,7 @@ export function questionList(client, drafts) {
 
 /** The question's top comes into view, unless that would leave the problem below a small screen. */
 function goToProblem(card) {
-  card.querySelector("input").focus({ preventScroll: true });
+  card.querySelector(FIELDS).focus({ preventScroll: true });
   card.scrollIntoView({ block: "start" });
   card.querySelector(".problem").scrollIntoView({ block: "nearest" });
 }
@@ -107,7 +109,7 @@ export function markProblem(card, line, text) {
   fill(line, text);
   line.translate = false; // It can quote what was typed.
   card.classList.toggle("invalid", Boolean(text));
-  for (const input of card.querySelectorAll("input")) input.setAttribute("aria-invalid", Boolean(text));
+  for (const input of card.querySelectorAll(FIELDS)) input.setAttribute("aria-invalid", Boolean(text));
   return !text;
 }
 

@@ -43,7 +43,8 @@ export function showReceipt(visit, fresh) {
   }
   if (fresh && !visit.shared && visit.client.questions.some(({ protect }) => !protect))
     setTimeout(conceal, 1000 * IDLE_SECONDS);
-  visit.onfate = () => visit.show(screen);
+  // The report is gone if another tab has taken it over, with a better invitation.
+  visit.onfate = () => (visit.status.submission ? visit.show(screen) : visit.restart());
   visit.show(screen);
   visit.clearWhenIdle(IDLE_SECONDS);
 }
@@ -78,7 +79,8 @@ function resendButton(visit) {
   async function resend() {
     fill(feedback, say("respondent.sending"));
     try {
-      visit.note(await visit.client.submit());
+      const status = await visit.client.status();
+      visit.note(status.submission ? await visit.client.submit() : status);
       const time = new Date().toLocaleTimeString(localeOf(language));
       const key = visit.status.state === "queued" ? "respondent.still_queued" : "respondent.still_refused";
       fill(feedback, say(key, { time })); // Any other fate has drawn a screen of its own.

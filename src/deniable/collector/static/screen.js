@@ -12,9 +12,9 @@ let isFirst = true;
 
 /** Take everything off the page, at once. */
 export function blank() {
+  page.replaceChildren(notLoaded);
   const spoken = nearest([language], LANGUAGES);
   for (const section of notLoaded.children) section.hidden = Boolean(spoken) && section.lang !== spoken;
-  fill(page, notLoaded);
 }
 
 /** Show what `screen()` gives, again after each change of language. A screen reader is taken to what is new. */

@@ -35,7 +35,7 @@ export class Visit {
   #retry;
   #stopWatching = () => {};
 
-  /** `restart(session)` begins another visit at the present address, and `nextPerson()` one for someone else. */
+  /** `restart()` begins another visit at the present address, and `nextPerson()` one for someone else. */
   constructor(session, { restart, nextPerson }) {
     Object.assign(this, { session, restart, nextPerson });
   }
@@ -45,18 +45,17 @@ export class Visit {
   }
 
   async open() {
-    const session = this.shared ? this.session : undefined;
-    const options = { session, perInvitation: true, keepUnprotected: false, storage: unsaved, maxEpsilon: MAX_EPSILON };
-    this.client = await openLifting(location.href, options);
+    const collectorPage = { session: this.shared ? this.session : undefined };
+    this.client = await openLifting(location.href, { collectorPage, storage: unsaved, maxEpsilon: MAX_EPSILON });
     this.status = await this.client.status();
     chooseLanguage(this.client.survey);
   }
 
   end() {
+    blank(); // First, since a browser may cut a script short as the page is left.
     this.ended = true;
     clearTimeout(this.#retry);
     this.#stopWatching();
-    blank();
   }
 
   show(screen) {
