@@ -84,7 +84,7 @@ def test_the_example_goes_from_its_file_through_the_page_to_spss(visit, deniable
     assert link == "https://panel.example.org/done?code=7F3A"
 
     browser.go(f"{visit.url}/s/staff/results?lang=de#token={visit.server.token}", DESKTOP)
-    browser.element("#question-0", "gemobbt")
+    browser.element("section[id^=question-]", "gemobbt")
     assert not browser.overflows()
     spreadsheet = downloaded(visit, "#spreadsheet", "staff-results*.csv").read_text("utf-8")
     assert spreadsheet[0] == "\ufeff"
