@@ -113,7 +113,7 @@ def test_a_trend_names_its_small_rounds_and_ends_with_one_that_has_enough(start,
     assert sizes(entry := shown["questions"]["sales"]) == {"1": 23, "2": 21, "4": 22}
     assert (shown["round"], shown["respondents"], entry["n"]) == ("4", 22, 22)
     assert (shown["rounds_left_out"], shown["groupings"]) == (["3", "5"], ["round"])
-    assert "Rounds with fewer than 20 answers are left out: '3', '5'." in entry["notes"]
+    assert "Rounds with fewer than 20 answers are left out: 3, 5." in entry["notes"]
     collector.send(collector.new(17, round="3"))
     assert "3" in sizes(collector.get("results", by="round").json()["questions"]["sales"])
     monkeypatch.setattr(results, "_MOST_ROUNDS", 2)

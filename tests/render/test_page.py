@@ -153,6 +153,16 @@ def test_only_the_largest_of_many_categories_are_shown():
     assert "tend to be too high" in page.shown
 
 
+def test_a_comment_keeps_its_line_breaks_and_gets_a_wide_column(answered):
+    comment = "The first line is a rather long one.\r\n<b>So is the second\x1b line."
+    survey = '[questions.q]\ntype = "text"\nmax_length = 99\nprotect = false'
+    table = page_of(answered(survey, {"q": [comment] * 20})).one(".wordy")
+    assert list(table.rows) == [
+        r"The first line is a rather long one. <b>So is the second\x1b line."
+    ]
+    assert len(table.all("br")) == 1
+
+
 def test_the_truth_is_drawn_where_it_is_known():
     estimate = with_truth(tally_of([600, 400, 245]).estimate(), {"Sales": 720, "Tech": 280})
     row = page_of(Results({"job": Finding(estimate)})).one("table").rows["Sales"]

@@ -8,6 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 from support.pages import parsed
 
 import deniable as dn
@@ -87,7 +88,10 @@ def test_a_page_gives_many_groups_a_line_each(tmp_path):
     place = [heading.one("bdi").text for heading in section.all("h4")].index("7")
     low, high = section.all(".listed")[place].rows["199"].one(".figure").figures
     row = last["estimates"][7]
-    assert (low, high) == pytest.approx((100 * row["low"], 100 * row["high"]), abs=5)  # One person.
+    factor = norm.isf(0.025 / 100) / norm.isf(0.025)  # It was picked from 100 answers.
+    guess = min(row["share"], row["high"])
+    widened = 100 * (guess - factor * (guess - row["low"])), 100 * row["high"]
+    assert (low, high) == pytest.approx(widened, abs=5)  # One person.
     assert "--by site --format csv" in page
     assert "12 of 200 groups are shown" in results._repr_html_()
 

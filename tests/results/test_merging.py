@@ -116,7 +116,8 @@ def test_a_rare_unprotected_answer_is_not_placed_in_a_group(question, answers, i
     [
         ({"cat": 9, "dog": 5, "Bob did it": 1}, [("cat", 9), ("dog and other answers", 6)]),
         ({"cat": 9, "Bob did it": 4, "Bob": 1}, [("cat", 9), ("Other answers", 5)]),
-        ({"Bob did it": 2}, [("Other answers", 2)]),
+        ({"Bob did it": 4, "Bob": 1}, [("Other answers", 5)]),
+        ({"Bob did it": 2}, []),
         ({"cat": 5, "dog": 6}, [("dog", 6), ("cat", 5)]),
     ],
 )
@@ -157,6 +158,26 @@ def test_an_unprotected_follow_up_needs_enough_people(question, asked, is_shown)
     assert ("answers are not shown" in dn.estimate(source).to_html()) != is_shown
 
 
+def test_a_follow_up_is_not_split_where_few_of_a_group_were_asked():
+    follow_up = 'categories = 2\nmissing = "Not asked"\nprotect = false\nshow_if = { open = [1] }'
+    survey = parse_survey(f"{SURVEY}categories = 2\n[questions.pay]\n{follow_up}")
+    table = {"stress": [True] * 40, "open": [1] * 10 + [0] * 30, "pay": [1] * 10 + [None] * 30}
+    for in_x, is_split in ((1, False), (5, True)):
+        team = ["x"] * in_x + ["y"] * (10 - in_x) + ["x", "y"] * 15
+        source = replace(survey.randomize(table), kept={"team": team})
+        assert ("groups" in shown(source, by="team")["pay"]) == is_split
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"), [("categories = 2", 1), ('type = "multi"\ncategories = 2', (1,))]
+)
+@pytest.mark.parametrize("people", [4, 5])
+def test_too_few_people_get_no_unprotected_counts(question, answer, people):
+    source = reports(question, {answer: people})
+    assert bool(shown(source)["open"]["estimates"]) == (people == 5)
+    assert ("answers are not shown" in dn.estimate(source).to_html()) == (people == 4)
+
+
 def test_a_page_of_rounds_leaves_out_a_small_latest_round():
     mechanism = dn.RandomizedResponse()
     tallies = [mechanism.aggregate(mechanism.randomize([True] * n)) for n in (20, 25, 3)]
@@ -167,7 +188,7 @@ def test_a_page_of_rounds_leaves_out_a_small_latest_round():
     assert (document["round"], entry["n"], sizes(entry)) == ("2", 25, [("1", 20), ("2", 25)])
     assert [note for note in entry["notes"] if note.startswith("Round")] == [
         "Round 2.",
-        "Rounds with fewer than 20 answers are left out: '3'.",
+        "Rounds with fewer than 20 answers are left out: 3.",
     ]
 
 

@@ -29,13 +29,15 @@ CASES = {
     "below 0%": lambda: tally([700, 300, 240]),
     "could tick several": lambda: simulated(dn.TickAll(["a", "b"], epsilon=3), [["a"]] * 500),
     "Simulated": lambda: simulated(dn.RandomizedResponse(), [True, False] * 500),
-    "smooth fit": lambda: simulated(dn.Numeric(0, 9, epsilon=2), np.linspace(0, 9, 500)),
+    "smooth fit": lambda: simulated(
+        dn.Numeric(0, 9, epsilon=2, target="distribution"), np.linspace(0, 9, 500)
+    ),
     "No string stands out": lambda: simulated(dn.Strings(epsilon=1, max_length=3), ["a"] * 9),
 }
 ON_THE_PAGE = {  # It has its own words for these.
     "may be all noise": "little can be said",
     "below 0%": "a share below zero",
-    "smooth fit": "measures only their average",
+    "smooth fit": "in detail",
     "No string stands out": "No answer stands out",
 }
 
@@ -102,6 +104,20 @@ def test_an_estimates_frame_and_plot_carry_its_notes():
     drawn = " ".join(text.get_text() for text in ax.texts).replace("\n", " ")
     matplotlib.pyplot.close(ax.figure)
     assert drawn == "WARNING: " + " ".join(notes)
+
+
+def test_a_number_tuned_for_its_mean_is_printed_and_plotted_without_bins():
+    matplotlib.use("Agg")
+    estimate = simulated(dn.Numeric(0, 100, epsilon=2), [40] * 500).estimate()
+    assert "no bins or quantiles are shown" in " ".join(repr(estimate).split())
+    assert not re.search("20 to 40|Quantiles|smooth", repr(estimate))
+    assert "20 to 40" in repr(estimate.histogram())
+    assert "20 to 40" in [row["category"] for row in estimate.to_dict()["estimates"]]
+    ax = estimate.plot()
+    matplotlib.pyplot.close(ax.figure)
+    assert (list(ax.patches), list(ax.lines[0].get_xdata())) == ([], [estimate.mean])
+    assert ax.collections[0].get_segments()[0][:, 0].tolist() == [estimate.low, estimate.high]
+    assert ax.get_xlim()[0] <= 0 < 100 <= ax.get_xlim()[1]
 
 
 def test_a_csv_has_its_notes_beside_it_and_no_new_column(deniable, tmp_path):

@@ -22,6 +22,7 @@ from deniable.render.catalogue import say
 from deniable.reports.header import ROUND
 from deniable.results.estimator import Estimator
 from deniable.results.model import Results, entries_of, passed_on
+from deniable.results.page import for_page
 from deniable.results.pool import Totals
 
 Format: TypeAlias = Literal["json", "csv", "html"]
@@ -96,7 +97,8 @@ def _written(
     for name, tally in sums.overall.items():
         if tally.n >= least:
             yield
-            findings[name] = query.estimator.finding(sums, name)
+            finding = query.estimator.finding(sums, name)
+            findings[name] = for_page(finding) if query.format == "html" else finding
     if not findings and query.format != "json":
         needed = counted(least, "respondent")
         raise Refusal("withheld", f"A question's results need at least {needed}. Ask again later.")

@@ -47,6 +47,10 @@ def with_counts(estimate: BaseEstimate, counts: Mapping[Label, int], *notes: str
     return Estimate(replace(estimate._basis, notes=notes), list(counts), evidence)
 
 
+def withheld(estimate: BaseEstimate, least: int) -> Estimate:
+    return with_counts(estimate, {}, say("groups.few_answers", least=least))
+
+
 def has_rare_answer(estimate: BaseEstimate, least: int) -> bool:
     """Whether an unprotected answer may mark out a few people. Any text or number may."""
     if estimate._basis.noisy or least < 2:
@@ -61,6 +65,8 @@ def merged_answers(estimate: BaseEstimate, least: int, language: str) -> BaseEst
     """Without the rare among unprotected texts and numbers. Declared answers keep their rows."""
     if estimate._basis.noisy or least < 2:
         return estimate
+    if estimate.n < least:
+        return withheld(estimate, least)
     if isinstance(estimate, ExactNumberEstimate):
         parts = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
         return _MergedNumber(**parts, _least=least)
@@ -87,6 +93,7 @@ class _MergedNumber(ExactNumberEstimate):
     """Its figures have no quantile, which is one person's answer, and no bin of a few people."""
 
     _least: int
+    _levels = ()
 
     @cached_property
     def _shown(self) -> Estimate:
@@ -99,4 +106,4 @@ class _MergedNumber(ExactNumberEstimate):
             return {"estimates": [], "notes": [say("groups.few_answers", least=self._least)]}
         figures = super()._figures_of_answers()
         figures["notes"].append(say("groups.merged_numbers", least=self._least))
-        return figures | {"quantiles": {}, "quantile_intervals": {}}
+        return figures

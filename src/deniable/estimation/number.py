@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,6 @@ from deniable.estimation.intervals import Floats, alpha_of_each
 from deniable.estimation.number_bins import bin_labels, given_edges
 from deniable.render.catalogue import say
 from deniable.render.display import warnings_of
-
-_SHOWN_QUANTILES = (0.25, 0.5, 0.75)
 
 
 class _OtherScaleError(InvalidValueError, AttributeError):
@@ -43,6 +41,7 @@ class NumberEstimate(BaseEstimate):
     _range: Range
     _default_edges: Floats
     _truth: Mapping[Any, float] | None = field(default=None, kw_only=True)
+    _levels: ClassVar[Sequence[float]] = (0.25, 0.5, 0.75)  # Of the quantiles in its entry.
 
     @property
     def mean(self) -> float:
@@ -178,9 +177,9 @@ class NumberEstimate(BaseEstimate):
             notes.append(say("results.mean_out_of_range"))
         return {
             "geometric_mean" if domain.is_log else "mean": mean,
-            "quantiles": {str(level): self.quantile(level) for level in _SHOWN_QUANTILES},
+            "quantiles": {str(level): self.quantile(level) for level in self._levels},
             "quantile_intervals": {
-                str(level): list(self.quantile_interval(level)) for level in _SHOWN_QUANTILES
+                str(level): list(self.quantile_interval(level)) for level in self._levels
             },
             "estimates": histogram._figures(None)["estimates"],
             "notes": notes,

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from statistics import NormalDist
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from deniable.bulk.channel import Channel
 from deniable.bulk.kernels.numeric import NumericKernel
 from deniable.bulk.scales import off_scale, on_scale
-from deniable.estimation.base import Basis, Decoder
+from deniable.estimation.base import BaseEstimate, Basis, Decoder
 from deniable.estimation.distribution import Limits, output_sets
 from deniable.estimation.evidence import Evidence, SupportCounts
 from deniable.estimation.intervals import Bounds, Floats
@@ -94,6 +94,23 @@ class NoisyNumberEstimate(NumberEstimate):
     @property
     def _limits(self) -> Limits:
         return _limits_of(self, self._alpha, self.interval == "anytime")
+
+
+class _MeanOnly(NoisyNumberEstimate):
+    """Its entry has no quantiles, and the whole range as its one bin. Both take long to bound."""
+
+    _levels = ()
+
+    def _bins(self, edges: Floats) -> Evidence:
+        return SupportCounts(np.array([self.n]), self.n, 1.0, 0.0)
+
+
+def without_unshown(estimate: BaseEstimate) -> BaseEstimate:
+    """For a page, which shows only the mean of reports that were made for the mean."""
+    if type(estimate) is not NoisyNumberEstimate or estimate._channel.target != "mean":
+        return estimate
+    parts = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
+    return _MeanOnly(**parts | {"_default_edges": estimate._default_edges[[0, -1]]})
 
 
 @lru_cache(2)  # Limits take megabytes, so a thousand groups cannot each keep their own.

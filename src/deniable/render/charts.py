@@ -6,13 +6,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from deniable.render.axis import Axis
-from deniable.render.display import Json, is_noisy, label_of, mean_name, note_keys, quantiles
-from deniable.render.labels import label_text, shown_labels
+from deniable.render.display import (
+    BIN,
+    Json,
+    bin_edges,
+    is_for_mean,
+    is_noisy,
+    label_of,
+    mean_name,
+    quantiles,
+)
+from deniable.render.labels import escaped_lines, label_text, shown_labels
 from deniable.render.ranges import Range, mean_range, share_ranges
 from deniable.render.voice import Voice
 
 _MOST_IN_ORDER = 15  # A longer list is sorted by share, unless its order means something.
-_BIN = re.compile(r"(-?\d[\d,.e+-]*) to (<?)(-?\d[\d,.e+-]*)")  # As bins name their categories.
+_LONG_LABEL = 50  # Characters. A longer one, such as a comment, gets a wider column.
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,7 @@ class Asked:
 
     def names(self, voice: Voice, labels: Iterable[Any]) -> list[str]:
         """Its categories or their labels, as the page's language writes them."""
-        return shown_labels(self._name(voice, label) for label in labels)
+        return shown_labels((self._name(voice, label) for label in labels), _with_breaks)
 
     def row_names(self, voice: Voice, rows: Iterable[Json]) -> list[str]:
         return self.names(voice, map(label_of, rows))
@@ -34,8 +43,8 @@ class Asked:
     def _name(self, voice: Voice, label: Any) -> Any:
         if isinstance(label, bool):
             return voice.retold(label_text(label))
-        if self.has_bins and (found := _BIN.fullmatch(str(label))):
-            low, high = (voice.number(_value(found[end]), None) for end in (1, 3))
+        if self.has_bins and (found := BIN.fullmatch(str(label))):
+            low, high = (voice.number(float(found[end].replace(",", "")), None) for end in (1, 3))
             return voice.say(
                 "page.bin" if found[2] else "page.range", low=low, high=high
             ).unescape()
@@ -57,6 +66,10 @@ class Chart:
     @property
     def ranges(self) -> list[Range]:
         return [line.range for line in self.lines if line.range]
+
+    @property
+    def is_wordy(self) -> bool:
+        return any(len(line.label) > _LONG_LABEL for line in self.lines)
 
     def without_guesses(self) -> "Chart":
         """Where a single figure would be taken for more than it is."""
@@ -80,7 +93,7 @@ def values_chart(voice: Voice, entry: Json) -> Chart:
     """A number's mean on its scale, and its quartiles if the reports were made to give them."""
     name = mean_name(entry)
     lines = [Line(voice.say(f"page.{name}"), mean_range(entry, entry[name]))]
-    for level, figures in quantiles(entry) if _has_shape(entry) else ():
+    for level, figures in () if is_for_mean(entry) else quantiles(entry):
         label = voice.say("page.quantile", level=voice.percent(float(level), None))
         low, high = ("low", "high") if is_noisy(entry) else ("value", "value")
         lines.append(Line(label, Range(figures[low], figures[high])))
@@ -94,7 +107,7 @@ def bins_chart(voice: Voice, asked: Asked, entry: Json) -> Chart | None:
     """
     rows = entry["estimates"]
     is_telling = any(row["low"] > (row["high"] - row["low"]) / 10 for row in rows)
-    if is_noisy(entry) and not (_has_shape(entry) and is_telling):
+    if is_for_mean(entry) or (is_noisy(entry) and not is_telling):
         return None
     # Every bin but the last leaves out its upper edge.
     named = [row | {"category": re.sub(" to <?", " to <", row["category"])} for row in rows[:-1]]
@@ -111,17 +124,10 @@ def missing_chart(voice: Voice, asked: Asked, entry: Json) -> Chart | None:
 
 
 def scale_axis(voice: Voice, entry: Json, ranges: Sequence[Range]) -> Axis:
-    """A number's bins run from one end of its scale to the other."""
-    bins = filter(None, (_BIN.fullmatch(row["category"]) for row in entry["estimates"]))
-    edges = [_value(found[end]) for found in bins for end in (1, 3)]
-    edges += [end for found in ranges for end in (found.low, found.high)]
+    edges = bin_edges(entry) + [end for found in ranges for end in (found.low, found.high)]
     is_log = mean_name(entry) == "geometric_mean"
     return Axis.of_values(voice, ranges, min(edges), max(edges), is_log)
 
 
-def _has_shape(entry: Json) -> bool:
-    return "results.tuned_for_mean" not in note_keys(entry)
-
-
-def _value(text: str) -> float:
-    return float(text.replace(",", ""))
+def _with_breaks(text: str) -> str:
+    return escaped_lines(text.replace("\r\n", "\n"))

@@ -19,8 +19,16 @@ from deniable.render.display import (
     note_keys,
     warnings_of,
 )
-from deniable.render.ranges import Range, mean_range, share_ranges, stretched
-from deniable.render.verdicts import categories_in, held_together
+from deniable.render.ranges import (
+    Range,
+    categories_in,
+    held_by_intervals,
+    held_together,
+    luck_allowed,
+    mean_range,
+    share_ranges,
+    stretched,
+)
 from deniable.render.voice import Voice
 
 _MOST_ANSWERS = 12
@@ -123,13 +131,14 @@ class Comparer:
         """
         groups, rows = self.total["groups"], self.total["estimates"]
         labels = {row["category"]: label_of(row) for row in rows}
-        sure = dict.fromkeys(labels, 0.0)
+        sure, confidence = dict.fromkeys(labels, 0.0), self.document["confidence"]
         for entry in groups.values():
             for row in entry["estimates"]:
                 category, share = row["category"], min(max(row["share"], row["low"]), row["high"])
                 if is_noisy(entry):
                     found = Range(row["low"], row["high"], share)
-                    share = self._stretched(found, categories_in(entry) * len(groups)).low
+                    among, held = categories_in(entry), held_by_intervals(entry, self.document)
+                    share = stretched(found, confidence, among * len(groups), held).low
                 labels[category], sure[category] = label_of(row), max(sure.get(category, 0), share)
         if self.total["type"] == "yes-no" and labels.keys() == {False, True}:  # No is the rest.
             return {True: labels[True]}, 1
@@ -149,13 +158,15 @@ class Comparer:
         rows, is_complete = entry["estimates"], "omitted" not in entry
         if not is_complete:
             rows = [row for row in self.whole[key]["estimates"] if row["category"] in categories]
+        rows = luck_allowed(entry, rows, self.document)
         found = zip(rows, share_ranges(entry, rows, is_complete), strict=True)
         yield from map({row["category"]: one for row, one in found}.get, categories)
 
     def _finding(self, lines: Sequence[Line], warned: Mapping[str, str], among: int) -> str:
         """The clearest difference, if luck among all these ranges would not give one."""
+        held = held_together(self.total, self.document)
         wide = {
-            line.label: self._stretched(line.range, among)
+            line.label: stretched(line.range, self.document["confidence"], among, held)
             for line in lines
             if line.range and line.label not in warned
         }
@@ -167,10 +178,6 @@ class Comparer:
             return ""
         key = "page.groups.higher_round" if self._is_trend else "page.groups.higher"
         return self.voice.say(key, higher=self.voice.quoted(higher), lower=self.voice.quoted(lower))
-
-    def _stretched(self, found: Range, among: int) -> Range:
-        held = held_together(self.total, self.document)
-        return stretched(found, self.document["confidence"], among, held)
 
 
 def _id_of(category: object) -> str:

@@ -1,6 +1,7 @@
 """How a question's entry in the results JSON reads to a person."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -18,6 +19,7 @@ MOST_PRINTED = 200  # Of a question in printed results. Their JSON and CSV have 
 MOST_GROUPS = 12  # That a page or a notebook shows in full.
 SIMULATED = say("results.simulated")
 NEAR_ZERO = say("results.near_zero")
+BIN = re.compile(r"(-?\d[\d,.e+-]*) to (<?)(-?\d[\d,.e+-]*)")  # As bins name their categories.
 
 _BAR_CELLS = 16
 # The notes which say that the figures are wrong, and not merely uncertain.
@@ -43,6 +45,29 @@ def mean_name(entry: Json) -> str:
 
 def note_keys(entry: Json) -> set[str | None]:
     return set(map(key_of, entry.get("notes", ())))
+
+
+def is_for_mean(entry: Json) -> bool:
+    """Whether it is of a number whose reports support its mean, and no picture of its spread."""
+    return bool(mean_name(entry)) and "results.tuned_for_mean" in note_keys(entry)
+
+
+def supported(entry: Json) -> Json:
+    """What a table or a plot shows of it."""
+    if not is_for_mean(entry):
+        return entry
+    notes = [
+        say("results.mean_only") if key_of(note) == "results.tuned_for_mean" else note
+        for note in entry["notes"]
+        if key_of(note) != "results.smoothed"
+    ]
+    return {**entry, "estimates": [], "quantiles": {}, "notes": notes}
+
+
+def bin_edges(entry: Json) -> list[float]:
+    """A number's bins run from one end of its scale to the other."""
+    bins = filter(None, (BIN.fullmatch(row["category"]) for row in entry["estimates"]))
+    return [float(found[end].replace(",", "")) for found in bins for end in (1, 3)]
 
 
 def near_zero(row: Json, entry: Json) -> bool:
@@ -126,6 +151,7 @@ def bar(value: float, largest: float) -> str:
 
 def question_table(name: str, entry: Json, document: Json) -> Table:
     """The table for one question. `document` gives `confidence` and `interval`."""
+    entry = supported(entry)
     rows = entry["estimates"]
     largest = max((row["count"] for row in rows), default=0)
     digits = 1 if all(row["high"] - row["low"] >= 0.005 for row in rows) else 3

@@ -4,12 +4,14 @@ import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from deniable.device.errors import STEERING, printable
 from deniable.render.catalogue import say
 
 _BACKSLASHES = re.compile(rf"\\+(?=(x[0-9a-f]{{2}}|u[0-9a-f]{{4}})|{STEERING.pattern})")
+_LINE = re.compile(r"[^\t\n]+")
+_SPACES = re.compile(r"[ \t\r\n]+")
 _VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
@@ -25,10 +27,19 @@ def escaped(text: str) -> str:
     return printable(_BACKSLASHES.sub(_unmistakable, text))
 
 
-def shown_labels(labels: Iterable[object]) -> list[str]:
+def escaped_lines(text: str) -> str:
+    """The same, for a format that has its own way with tabs and line feeds."""
+    return _LINE.sub(lambda line: escaped(line[0]), text)
+
+
+def one_line(text: str) -> str:
+    return printable(_SPACES.sub(" ", text))
+
+
+def shown_labels(labels: Iterable[object], escape: Callable[[str], str] = escaped) -> list[str]:
     """Labels that stand side by side. Those that only differ invisibly are quoted in full."""
     labels = list(labels)
-    shown = [escaped(label_text(label)) for label in labels]
+    shown = [escape(label_text(label)) for label in labels]
     while True:
         looks = list(map(_look, shown))
         seen = Counter(looks)

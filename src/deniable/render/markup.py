@@ -1,20 +1,17 @@
 """The HTML templates. Whatever is put into one is escaped."""
 
-import re
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from deniable.device.errors import printable
-
-_SPACES = re.compile(r"[ \t\r\n]+")
+from deniable.render.labels import one_line
 
 
 def _visible(value: Any) -> Any:
     """Text on one line, with control characters spelled out. A macro's markup stays as it is."""
     is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return printable(_SPACES.sub(" ", value)) if is_text else value
+    return one_line(value) if is_text else value
 
 
 _TEMPLATES = jinja2.Environment(

@@ -13,6 +13,7 @@ from deniable.render.comparison import Comparer, Comparison
 from deniable.render.display import Json
 from deniable.render.epsilon import epsilon_sentences, ratio_meaning
 from deniable.render.markup import filled
+from deniable.render.ranges import luck_allowed
 from deniable.render.verdicts import Judge, Verdict
 from deniable.render.voice import Voice
 
@@ -94,7 +95,8 @@ class Section:
     def _chart(self) -> Chart:
         if self.mean:
             return charts.values_chart(self.voice, self.entry)
-        return charts.shares_chart(self.voice, self.asked, self.entry)
+        rows = luck_allowed(self.entry, self.entry["estimates"], self.document)
+        return charts.shares_chart(self.voice, self.asked, {**self.entry, "estimates": rows})
 
     def _shown(self, chart: Chart) -> Chart:
         is_vague = self.is_noisy and (self.verdict is None or self.verdict.level == "little")

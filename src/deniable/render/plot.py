@@ -22,10 +22,38 @@ _LONGEST_LABEL = 60
 
 
 def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
-    """Horizontal bars with intervals, and the truth where it is known."""
-    rows, names = entry["estimates"], look_up("results.columns")
+    """Shares or a mean, with intervals, and the truth where it is known."""
     if ax is None:
         (ax,) = _stacked_axes([_lines(entry)])
+    draw = _draw_mean if display.is_for_mean(entry) else _draw_shares
+    draw(entry, display.interval_heading(document), ax)
+    title = display.summary(entry)
+    if document["simulated"]:
+        title = say("results.plot.simulated", title=title)
+    ax.set_title("\n".join([title, *display.number_lines(entry, document)[:1]]), pad=24, loc="left")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderaxespad=0)
+    _add_notes(entry, ax)
+    return ax
+
+
+def _draw_mean(entry: Json, interval: str, ax: Any) -> None:
+    """Along the question's whole scale."""
+    kind, names = display.mean_name(entry), look_up("results.columns")
+    mean, edges = entry[kind], display.bin_edges(entry)
+    ax.plot(mean["value"], 0, "o", color=BAR, markersize=8, label=names["estimate"])
+    ax.hlines(0, mean["low"], mean["high"], color=INK, label=interval)
+    if "true_value" in mean:
+        ax.plot(mean["true_value"], 0, "D", color=TRUTH, markersize=4, label=names["truth"])
+    ax.set_xscale("linear" if kind == "mean" else "log")
+    ax.update_datalim([(edge, 0) for edge in edges])
+    ax.autoscale_view()
+    ax.set_yticks([0], [say(f"results.plot.{kind}")])
+    ax.set_xlabel(say("results.plot.scale"))
+
+
+def _draw_shares(entry: Json, interval: str, ax: Any) -> None:
+    rows, names = entry["estimates"], look_up("results.columns")
     for faint, colour, label in ((False, BAR, names["estimate"]), (True, FAINT, display.NEAR_ZERO)):
         chosen = {
             i: row["share"] for i, row in enumerate(rows) if display.near_zero(row, entry) == faint
@@ -34,7 +62,7 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
             ax.barh(list(chosen), list(chosen.values()), color=colour, label=label)
     places = range(len(rows))
     low, high = ([row[end] for row in rows] for end in ("low", "high"))
-    ax.hlines(places, low, high, color=INK, label=display.interval_heading(document))
+    ax.hlines(places, low, high, color=INK, label=interval)
     if rows and "true_count" in rows[0]:
         # A number's bins are shares of those who answered.
         total = sum(row["true_count"] for row in rows) if display.mean_name(entry) else entry["n"]
@@ -48,14 +76,6 @@ def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
     ax.xaxis.set_major_formatter(require("matplotlib.ticker", "analysis").PercentFormatter(1))
     axis = "results.plot.axis_of_largest" if entry.get("omitted") else "results.plot.axis"
     ax.set_xlabel(say(axis, shown=len(rows)))
-    title = display.summary(entry)
-    if document["simulated"]:
-        title = say("results.plot.simulated", title=title)
-    ax.set_title("\n".join([title, *display.number_lines(entry, document)[:1]]), pad=24, loc="left")
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderaxespad=0)
-    _add_notes(entry, ax)
-    return ax
 
 
 def _cut(label: str) -> str:
@@ -69,8 +89,9 @@ def _add_notes(entry: Json, ax: Any) -> None:
     left = ax.yaxis.get_tightbbox if entry["estimates"] else ax.transAxes
     above = ax.xaxis.label
     warnings = [say("results.warning", warning=text) for text in display.warnings_of(entry)]
+    remarks = display.remarks_of(display.supported(entry))
     bold = {"color": TRUTH, "fontsize": 9, "fontweight": "bold"}
-    for notes, look in ((warnings, bold), (display.remarks_of(entry), {"fontsize": 8})):
+    for notes, look in ((warnings, bold), (remarks, {"fontsize": 8})):
         if notes:
             lines, style = drawable(_wrapped(notes))
             place = {"xycoords": (left, above), "textcoords": "offset points", "va": "top"}
@@ -85,6 +106,7 @@ def _wrapped(notes: Sequence[str]) -> list[str]:
 
 def _lines(entry: Json) -> int:
     """How many bars the entry is as tall as."""
+    entry = display.supported(entry)
     return len(entry["estimates"]) + math.ceil(0.6 * len(_wrapped(entry.get("notes", ()))))
 
 

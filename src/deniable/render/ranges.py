@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from deniable.render.display import Json, is_noisy, note_keys
+from deniable.render.display import Json, is_noisy, mean_name, note_keys
 
 _FINE = 10**9  # The parts of a whole that is not a known number of people.
 _SLACK = 1e-9  # A float's own error must not cost a whole person.
@@ -81,6 +81,36 @@ def stretched(found: Range, confidence: float, among: int, held: int = 1) -> Ran
     factor = max(errors_at(confidence, among) / errors_at(confidence, held), 1)
     middle = (found.low + found.high) / 2 if found.guess is None else found.guess
     return Range(middle - factor * (middle - found.low), middle + factor * (found.high - middle))
+
+
+def luck_allowed(entry: Json, rows: Sequence[Json], document: Json) -> Sequence[Json]:
+    """Rows that were picked for being large, with intervals that hold for all the entry's at once.
+
+    The largest of thousands of estimates are those whose own intervals miss.
+    """
+    if "omitted" not in entry or not is_noisy(entry):
+        return rows
+    among, held = categories_in(entry), held_by_intervals(entry, document)
+    widened = []
+    for row in rows:
+        found = Range(row["low"], row["high"], min(max(row["share"], row["low"]), row["high"]))
+        wide = stretched(found, document["confidence"], among, held)
+        widened.append({**row, "low": max(wide.low, 0), "high": min(wide.high, 1)})
+    return widened
+
+
+def categories_in(entry: Json) -> int:
+    return len(entry["estimates"]) + entry.get("omitted", 0)
+
+
+def held_together(entry: Json, document: Json) -> int:
+    """How many intervals the ranges that a page shows of an entry hold together with, at least."""
+    return categories_in(entry) if "omitted" in entry else held_by_intervals(entry, document)
+
+
+def held_by_intervals(entry: Json, document: Json) -> int:
+    is_joint = document["interval"] == "simultaneous" and not mean_name(entry)
+    return categories_in(entry) if is_joint else 1
 
 
 def _counted(row: Json) -> Range:

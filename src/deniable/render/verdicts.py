@@ -8,7 +8,7 @@ from statistics import fmean
 
 from deniable.render.charts import Asked, Chart
 from deniable.render.display import Json, mean_name, note_keys
-from deniable.render.ranges import Range, errors_at, stretched
+from deniable.render.ranges import Range, categories_in, errors_at, held_together, stretched
 from deniable.render.voice import Voice
 
 # By the widest range, as a part of the whole scale.
@@ -142,13 +142,3 @@ class Judge:
     @property
     def _held(self) -> int:
         return held_together(self.entry, self.document)
-
-
-def categories_in(entry: Json) -> int:
-    return len(entry["estimates"]) + entry.get("omitted", 0)
-
-
-def held_together(entry: Json, document: Json) -> int:
-    """How many intervals an entry's own were made to hold together with, at least."""
-    is_joint = document["interval"] == "simultaneous" and not mean_name(entry)
-    return categories_in(entry) if is_joint else 1

@@ -8,8 +8,8 @@ from typing import Self
 
 from markupsafe import Markup, escape
 
-from deniable.device.errors import printable
 from deniable.render.catalogue import ENGLISH, Sentence, filled_in, languages, look_up
+from deniable.render.labels import one_line
 
 _MOST_LISTED = 8
 _ENGLISH_NUMBER = re.compile(r"(-?\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?)(%?)")
@@ -54,7 +54,7 @@ class Voice:
 
     def quoted(self, label: str) -> Markup:
         """Someone's text within a sentence, which it cannot reorder."""
-        return self.say("page.format.quoted", text=Markup("<bdi>{}</bdi>").format(printable(label)))
+        return self.say("page.format.quoted", text=Markup("<bdi>{}</bdi>").format(one_line(label)))
 
     def listed(self, labels: Iterable[str]) -> Markup:
         """The first few of them."""

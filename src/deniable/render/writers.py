@@ -10,9 +10,7 @@ from typing import Any, TextIO
 
 from deniable.device.errors import STEERING
 from deniable.render.display import Json
-from deniable.render.labels import escaped
-
-_LINE = re.compile(r"[^\t\n]+")
+from deniable.render.labels import escaped_lines
 
 
 def write_json(document: Json, stream: TextIO) -> None:
@@ -59,8 +57,8 @@ def write_csv(rows: Callable[[], Iterable[Json]], stream: TextIO) -> None:
 
 @lru_cache(4096)  # Every group repeats the same labels.
 def spreadsheet_text(value: str) -> str:
-    """One that no spreadsheet runs as a formula. CSV has its own way with tabs and line feeds."""
-    text, bare = _LINE.sub(lambda line: escaped(line[0]), value), value.lstrip("'")
+    """One that no spreadsheet runs as a formula."""
+    text, bare = escaped_lines(value), value.lstrip("'")
     if bare.startswith(("\t", "\n")) or bare.lstrip().startswith(tuple("=+-@＝＋－＠")):
         return "'" + text
     return text

@@ -4,6 +4,7 @@ A page shows a total beside its groups, so a small group cannot be left out: sub
 would bring it back. It is merged. Rounds have no total, so a small round is left out.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -11,9 +12,15 @@ from operator import add
 from typing import Any
 
 from deniable.bulk.groups import unused
-from deniable.device.errors import listing
 from deniable.estimation.base import BaseEstimate
-from deniable.estimation.merging import has_rare_answer, merged_answers, pooled, runs, with_counts
+from deniable.estimation.merging import (
+    has_rare_answer,
+    merged_answers,
+    pooled,
+    runs,
+    with_counts,
+    withheld,
+)
 from deniable.render.catalogue import key_of, say
 from deniable.results.groups import Finding, Group
 from deniable.results.labels import categories_by_key, group_names
@@ -29,7 +36,7 @@ class Merger:
     def groups(self, findings: Mapping[str, Finding]) -> dict[str, Finding]:
         """For findings of one round, with or without groups."""
         shown = {
-            name: replace(self._merged(found), estimate=self._answers(name, found.estimate))
+            name: replace(self._split(name, found), estimate=self._answers(name, found.estimate))
             for name, found in findings.items()
         }
         split = next((found for found in shown.values() if self._note in found.group_notes), None)
@@ -49,11 +56,18 @@ class Merger:
             notes = [note for note in finding.notes if key_of(note) != "results.round"]
             notes.append(say("results.round", round=latest))
             about = [*finding.group_notes]
-            if small := [key for key in every if key not in groups]:
-                about.append(say("groups.rounds_left_out", least=self.least, rounds=listing(small)))
+            if small := ", ".join(key for key in every if key not in groups):
+                about.append(say("groups.rounds_left_out", least=self.least, rounds=small))
             estimate = groups[latest].estimate()
             shown[name] = Finding(estimate, notes, finding.by, groups, group_notes=about)
         return shown
+
+    def _split(self, name: str, finding: Finding) -> Finding:
+        merged = self._merged(finding)
+        groups = _groups_of(merged).values() if math.isinf(finding.estimate.epsilon) else ()
+        if any(self._few_were_asked(name, group.estimate()) for group in groups):
+            return _unsplit(finding, say("groups.rare_answers"))
+        return merged
 
     def _merged(self, finding: Finding) -> Finding:
         groups = _groups_of(finding)
@@ -94,13 +108,16 @@ class Merger:
         return replace(own, estimate=with_counts(own.estimate, counts, self._note))
 
     def _answers(self, name: str, estimate: Any) -> BaseEstimate:
+        if self._few_were_asked(name, estimate):
+            return withheld(estimate, self.least)
+        return merged_answers(estimate, self.least, self.language)
+
+    def _few_were_asked(self, name: str, estimate: Any) -> bool:
         """Those who were asked an unprotected follow-up are a group too."""
         question = self.questions.get(name)
-        if question and question.show_if and question.categories and not question.protect:
-            asked = estimate.n - estimate[question.categories.missing].count
-            if 0 < asked < self.least:
-                return with_counts(estimate, {}, say("groups.few_answers", least=self.least))
-        return merged_answers(estimate, self.least, self.language)
+        if not (question and question.show_if and question.categories and not question.protect):
+            return False
+        return bool(0 < estimate.n - estimate[question.categories.missing].count < self.least)
 
     @property
     def _note(self) -> str:

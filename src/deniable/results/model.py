@@ -52,12 +52,12 @@ class Results(Displayed):
 
         `language` is a tag such as "de". The default is the survey's, and otherwise English.
         """
-        from deniable.results.page import page_of, unbiased
+        from deniable.results.page import for_page, page_of
 
         if not isinstance(language, str | None):
             raise InvalidValueError(f'language must be a tag, such as "de"; got {language!r}.')
         shown = copy(passed_on(self, language))  # A page is drawn from this, never from `self`.
-        shown._findings = {name: unbiased(found) for name, found in shown._findings.items()}
+        shown._findings = {name: for_page(found) for name, found in shown._findings.items()}
         return page_of(lazy_document(shown, MOST_ROWS), shown._survey, shown._merged_in)
 
     def as_rows(self) -> list[dict[str, Any]]:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from deniable.estimation.base import BaseEstimate
 from deniable.estimation.estimate import unadjusted
+from deniable.estimation.number_noisy import without_unshown
 from deniable.render.charts import Asked
 from deniable.render.display import Json
 from deniable.render.page import Section, results_page
@@ -13,20 +15,24 @@ from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
 
 
-def unbiased(finding: Finding) -> Finding:
+def for_page(finding: Finding) -> Finding:
     """Without `--consistent`: the page makes figures possible itself, and shows these too."""
-    estimate = unadjusted(finding.estimate)
+
+    def change(estimate: BaseEstimate) -> BaseEstimate:
+        return without_unshown(unadjusted(estimate))
+
+    estimate = change(finding.estimate)
     if estimate is finding.estimate:
         return finding
     groups = {
-        key: group.then(unadjusted) if isinstance(group, Group) else unadjusted(group)
+        key: group.then(change) if isinstance(group, Group) else change(group)
         for key, group in finding.groups.items()
     }
     return replace(finding, estimate=estimate, groups=groups)
 
 
 def page_of(document: Json, survey: Survey | None, language: str) -> str:
-    """For the lazy document of unbiased findings."""
+    """For the lazy document of what `for_page` gave."""
     voice, questions = Voice.of(language), survey.questions if survey else {}
     numbers = {name: at for at, name in enumerate(questions or document["questions"], 1)}
     sections = []
