@@ -131,6 +131,7 @@ def test_labels_and_unprotected_answers(export, staff, deniable, suffix):
     _, about = READERS[suffix](export(staff[STAFF], suffix, "--force", "--language", "de-AT"))
     assert about.column_names_to_labels["support"] == "Wie gut wurden Sie unterstützt?"
     assert about.variable_value_labels["support"][1] == "Gut"
+    assert about.variable_value_labels["hours"][2] == "20 bis unter 35"
     assert_refused(
         deniable("export", "reports.parquet", "-o", "fr.sav", "--language", "fr"), "'de'"
     )
@@ -169,10 +170,10 @@ def test_base64_goes_back_through_import(export, staff, deniable, suffix, survey
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_categories_and_sketches_go_back_too_and_stay_simulated(export, deniable, suffix):
     wanted = ("id = ", "questions.bullied", "questions.support", "questions.h", "questions.word")
-    wanted += ("questions.team",)
+    wanted += ("questions.team", "translations")
     text = "[".join(part for part in re.split(r"(?m)^\[", STAFF) if part.strip().startswith(wanted))
     reports = parse_survey(text).randomize(staff_answers(60), insecure_seed=1)
-    name = export(reports, suffix)
+    name = export(reports, suffix, *["--language", "de"] * (suffix == "sav"))
     assert set(read_back(name).deniable_simulated.astype(int)) == {1}
     assert (
         "simulated" in Path(f"{name}.codebook.txt").read_text("utf-8").partition("---")[0].lower()

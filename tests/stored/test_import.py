@@ -170,6 +170,15 @@ def test_blanks_are_refused_or_left_out_with_a_count(column, keys, report, blank
     assert_refused(column(keys, blanks, "--drop-incomplete"), "No row has a whole submission")
 
 
+def test_rows_that_skipped_a_follow_up_are_never_dropped(take):
+    follow_up = f'type = "yes-no"\nshow_if = {{ a = [true] }}\nmissing = "Not asked"\n{DIRECT}'
+    survey = f'id = "s"\n[questions.a]\n{DICE}\n[questions.b]\n{follow_up}\n[questions.c]\n{DICE}'
+    table = {"a": ["yes", "no", "no"], "b": ["no", "Not asked", ""], "c": ["no", "yes", "no"]}
+    assert_refused(take(survey, table, "--drop-incomplete"), "line 4", "The follow-up 'b'")
+    broke_off = table | {"c": ["no", "yes", ""]}
+    assert len(stored(take(survey, broke_off, "--drop-incomplete"))) == 2
+
+
 def test_unprotected_answers_are_read_as_typed(take):
     survey = (
         STAFF[: STAFF.index("[questions.support]")]

@@ -13,9 +13,10 @@ from deniable.device.cells import cell_text, fold, is_blank
 from deniable.device.errors import AnswerError, InvalidValueError, counted, listing
 from deniable.mechanisms.repeated import round_name
 from deniable.mechanisms.reports import Origin, trusted_reports
-from deniable.render.catalogue import say
+from deniable.render.catalogue import languages, say
 from deniable.reports.cells import ReportCells
 from deniable.reports.header import ROUND, SIMULATED_COLUMN
+from deniable.reports.variables import bin_labels
 from deniable.survey.expected import Expected
 from deniable.survey.question_types import QuestionType
 from deniable.survey.resolved import Question
@@ -107,6 +108,7 @@ class Importer:
                 "hold for them. Leave the other cells empty, or check --survey."
             )
         whole: _Mask = held == wanted
+        self._refuse_skipping(holds, batch)
         if not (self._incomplete or whole.all()):
             self._first_incomplete = batch.place(int(whole.argmin()))
         self._rows += len(batch)
@@ -114,6 +116,20 @@ class Importer:
         for column, own in zip(self._columns, holds, strict=True):
             self._blanks[column.question.column] += int((~own).sum())
         return whole
+
+    def _refuse_skipping(self, holds: _Mask, batch: Batch) -> None:
+        """A row that lacks only follow-ups may have taken a branch, so it cannot be dropped."""
+        questions = list(self._survey.questions.values())
+        skipped = ~holds & holds[[not each.show_if for each in questions]].all(axis=0)
+        if skipped.any():
+            row, place = np.argwhere(skipped.T)[0].tolist()
+            raise InvalidValueError(
+                f"{batch.file}, {batch.place(row)}: The follow-up {questions[place].id!r} has no "
+                "report. If it was skipped, the blank gives away an earlier answer, and without "
+                "such rows the file would hold one branch only. Everyone must randomize it, as "
+                "missing where it is hidden. Import with a survey that lacks this question, or, "
+                "if these people only broke off, remove their rows."
+            )
 
     def _by_round(self, batch: Batch, rows: _Mask) -> Iterator[tuple[str | None, _Mask]]:
         if not self._rounds_in_column:
@@ -175,5 +191,6 @@ def _cells(question: Question, batch: Batch) -> Column:
         return batch.column(question.column)
     # A report names a bin as it does any category, and never by a number that falls in it.
     rules = QuestionType if question.bins else question.rules
-    replacements = rules.relabel(question, coded.labels.labels, False)
-    return coded.labels.applied(coded.claim(), replacements)
+    bins = {text: name for tag in languages() for name, text in bin_labels(question, tag).items()}
+    labels = {code: bins.get(text, text) for code, text in coded.labels.labels.items()}
+    return coded.labels.applied(coded.claim(), rules.relabel(question, labels, False))
