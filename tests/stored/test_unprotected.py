@@ -5,9 +5,12 @@ import shutil
 
 import pandas as pd
 import pytest
+from support.surveys import parse_survey
 from support.unprotected import COMMENT, EXPOSED, SURVEY, table
 
+from deniable import tables
 from deniable.reports import writer
+from deniable.tables.answers import prepared_batches
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +27,24 @@ def run(deniable):
         return json.loads(outcome.out)
 
     return parsed
+
+
+@pytest.mark.parametrize("file", ["long.csv", "long.parquet"])
+def test_short_answers_to_a_long_text_are_padded_a_few_at_a_time(file, monkeypatch):
+    monkeypatch.setattr(tables, "_PADDED_BYTES", 1 << 16)
+    survey = parse_survey(
+        'id = "s"\n[questions.t]\ntype = "text"\nmax_length = 2048\nmissing = "-"\nprotect = false'
+    )
+    texts = [f"a{row}" if row % 7 else None for row in range(1000)]
+    frame = pd.DataFrame({"id": range(1000), "t": pd.Categorical(texts)})
+    frame.to_csv("long.csv", index=False)
+    frame.to_parquet("long.parquet")
+    read = []
+    for prepared, batch in prepared_batches(file, survey.questions):
+        assert max(len(batch), len(batch.column("t").values)) <= 32
+        read += survey.questions["t"].mechanism.kernel.decode(prepared["t"]).tolist()
+    assert read == [text or "-" for text in texts]
+    assert batch.place(len(batch) - 1) in ("line 1001", "row 1000")
 
 
 def test_a_file_of_many_parts_gives_the_truth(randomize, run, monkeypatch):

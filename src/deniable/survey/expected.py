@@ -23,12 +23,14 @@ class Expected:
     catch_alls: Sequence[str] = ()  # Those of the labels that are `missing` and `other`.
     alias: str = ""  # The column to read in a table that has none named `column`.
     shown_as: Mapping[str, str] = field(default_factory=dict, hash=False)  # By their folded words.
+    padded_to: int = 0  # The bytes that even a short answer takes, if it is sent as it is.
 
     @classmethod
     def of(cls, question: Question) -> "Expected":
         categories, kind = question.categories, question.domain.kind
         if categories is None or question.bins:
-            return cls(question.column, question.text, takes=kind)
+            width = 0 if question.protect else question.spec.width
+            return cls(question.column, question.text, takes=kind, padded_to=width)
         labels = [*map(str, categories.labels[:MOST_LABELS])]
         catch_alls = [str(x) for x in (categories.missing, categories.other) if x is not None]
         named = getattr(getattr(question.domain, "options", question.domain), "named", {})

@@ -23,6 +23,8 @@ from deniable.tables.text import Lines
 
 __all__ = ["Batch", "Expected", "OpenTable", "ReadOptions", "display_name", "open_table"]
 
+_PADDED_BYTES = 16 << 20  # Of a batch, once its answers are as wide as their reports.
+
 
 @dataclass(frozen=True)
 class OpenTable:
@@ -71,7 +73,8 @@ def open_table(
     with ExitStack() as stack:
         with _explained(name):
             header, batches = _read(path, request, stack)
-        yield OpenTable(name, header.names, tell, _checked(header, batches, name, tell))
+        most_rows = _PADDED_BYTES // (1 + sum(each.padded_to for each in expected))
+        yield OpenTable(name, header.names, tell, _checked(header, batches, most_rows, name, tell))
 
 
 def _read(path: PathLike, request: Request, stack: ExitStack) -> Contents:
@@ -93,17 +96,17 @@ def _read(path: PathLike, request: Request, stack: ExitStack) -> Contents:
 
 
 def _checked(
-    header: Header, batches: Iterator[Batch], name: str, tell: Callable[[str], None]
+    header: Header, batches: Iterator[Batch], most_rows: int, name: str, tell: Callable[[str], None]
 ) -> Iterator[Batch]:
     empty, ahead = True, header.in_batches
     with _explained(name):
         for whole in batches:
-            batch = whole.after(ahead) if ahead else whole
-            ahead -= len(whole) - len(batch)
-            if len(batch):
+            for start in range(ahead, len(whole), most_rows):
+                batch = whole.part(start, start + most_rows)
                 batch.check_cell_sizes()
                 empty = False
                 yield replace(batch, file=name)
+            ahead = max(ahead - len(whole), 0)
         for message in header.notes():
             tell(message)
         if empty:

@@ -57,16 +57,17 @@ class Batch:
             return pa.array(map(_as_text, cells), pa.string())
         return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
-    def after(self, rows: int) -> "Batch":
-        """Without the first rows."""
-        cells = {position: column[rows:] for position, column in self._cells.items()}
-        left, place = max(self._rows - rows, 0), self.place
+    def part(self, start: int, stop: int) -> "Batch":
+        rows, place = range(self._rows)[start:stop], self.place
+        if len(rows) == self._rows:
+            return self
+        cells = {position: _compact(column[start:stop]) for position, column in self._cells.items()}
         coded = {
-            position: replace(each, codes=[each.codes[row] for row in range(rows, self._rows)])
+            position: replace(each, codes=[each.codes[row] for row in rows])
             for position, each in self._coded.items()
         }
         return replace(
-            self, _cells=cells, _coded=coded, _rows=left, place=lambda row: place(row + rows)
+            self, _cells=cells, _coded=coded, _rows=len(rows), place=lambda row: place(row + start)
         )
 
     def _joined(self, name: str, several: bool) -> Column:
@@ -92,6 +93,16 @@ Contents: TypeAlias = tuple[Header, Iterator[Batch]]  # What each format's `read
 def numbered(unit: str, numbers: Any, suffix: str = "") -> Callable[[int], str]:
     """A batch's `place`, from the number of each of its rows."""
     return lambda row: f"{unit} {numbers[row]}{suffix}"
+
+
+def _compact(cells: Cells) -> Cells:
+    """Without the values that only other rows hold, since each value is read."""
+    if not isinstance(cells, pa.DictionaryArray):
+        return cells
+    used = cells.indices.drop_null().unique()
+    return pa.DictionaryArray.from_arrays(
+        pc.index_in(cells.indices, used), cells.dictionary.take(used)
+    )
 
 
 def _column(cells: Cells) -> Column:
