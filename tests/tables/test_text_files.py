@@ -186,7 +186,7 @@ def test_an_answer_with_the_word_total_is_no_subtotal(save):
 def test_a_blank_line_in_one_column_is_a_missing_answer(save, small_chunks, more):
     result = read(save("job\na\n\n" + "b\n" * more + '""\nc\n\n'))
     assert result.cells == ["a", "", *"b" * more, "", "c"]
-    assert "Counted 1 row with nothing in it as missing (line 3)" in result.noted
+    assert "Read 1 row with nothing in it as a person who gave no answer (line 3)" in result.noted
     assert f"Skipped 1 row with nothing in it (line {6 + more})" in result.noted
 
 
