@@ -114,6 +114,16 @@ SURVEYS = {
     **dict.fromkeys(["japanese", "keyboard"], 'language = "ja"\n' + COINS),
     **dict.fromkeys(["unfit", "search"], UNFIT),
     **dict.fromkeys(["branches", "hidden", "shown"], BRANCHES),
+    "none": "".join(
+        f'[questions.{name}]\ntype = "multi"\ncategories = {categories}\nprotect = false\n{more}\n'
+        for name, categories, more in [
+            ("few", ["Tea", "Milk"], 'missing = "Declined"'),
+            ("many", STREETS[:40], 'missing = "Declined"'),
+            ("unticked", ["Tea", "Milk"], 'missing = "Declined"'),
+            ("own", ["Tea", "Milk"], 'missing = "None of these"'),
+            ("plain", ["Tea", "Milk"], ""),
+        ]
+    ),
     **dict.fromkeys(["translated", "german", "arabic"], TRANSLATED),
     **dict.fromkeys(["typing", "switching"], AMOUNT + 'missing = "No answer"'),
 }
@@ -259,6 +269,24 @@ def test_a_follow_up_appears_as_a_scale_that_fits(site, tab, barriers):
         assert len({step.bounding_box()["y"] for step in steps.all()}) == rows
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert barriers(page) == []
+
+
+def test_none_of_these_is_an_answer_apart_from_declining(site, tab):
+    page = visit(tab(), site.link("none"))
+    few, many, unticked, own, plain = (page.locator(f"#question-{place}") for place in range(5))
+    expect(few.locator(".option")).to_have_text(["Tea", "Milk", "None of these", "Declined"])
+    expect(own.locator(".option")).to_have_text(["Tea", "Milk", "None of these"])
+    expect(plain.locator(".option")).to_have_text(["Tea", "Milk"])
+    for label in ("None of these", "Tea", "None of these", "Declined", "None of these"):
+        few.get_by_label(label).check()
+        expect(few.get_by_role("checkbox", checked=True)).to_have_count(1)
+    many.get_by_label("None of these").check()
+    unticked.get_by_label("None of these").dblclick()
+    page.click("#send")
+    expect_outcome(page, "received")
+    nothing = "None of the choices"
+    sent = page.locator(".chips").all_inner_texts()
+    assert sent == [nothing, nothing, "Declined", "None of these", nothing]
 
 
 @pytest.mark.parametrize("branch", ["hidden", "shown"])

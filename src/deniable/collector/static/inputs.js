@@ -24,7 +24,10 @@ const PRIVATE = {
 
 const chosenIn = (draft) => [draft.answer ?? []].flat();
 
-/** Radio buttons, or with `several` tick boxes, among which `missing` stands alone. */
+/** In a draft, the box for ticking nothing. It is no category. */
+export const NONE = Symbol();
+
+/** Radio buttons, or with `several` tick boxes, among which `missing` and `NONE` stand alone. */
 export function choices(question, categories, draft, id, { several, layout } = {}) {
   const { other, missing } = question.mechanism.description;
   const isCatchAll = (category) => category === other || category === missing;
@@ -32,12 +35,18 @@ export function choices(question, categories, draft, id, { several, layout } = {
   const isAdded = typeof missing === "string" && missing === categories.at(-1) && missing !== other;
   const isSkip = (category) => category === missing && isAdded && Object.keys(question.showIf).length;
   const declared = namesIn(question);
-  const nameOf = (category) => (isSkip(category) ? say("form.skip") : declared(category));
+  const nameOf = (category) =>
+    category === NONE ? say("form.none") : isSkip(category) ? say("form.skip") : declared(category);
+  // Where no ticks count as `missing`, "none" needs a box, unless the survey has its own.
+  const saysNone = (category) => nameOf(category).toLowerCase() === nameOf(NONE).toLowerCase();
+  const needsNone = several && !categories.some(saysNone);
+  const withNone = (list) => list.flatMap((one) => (needsNone && one === missing ? [NONE, one] : [one]));
+  const standsAlone = (category) => category === missing || category === NONE;
   const categoryOf = new WeakMap();
   function onchange({ target }) {
     const category = categoryOf.get(target);
     if (!several) return void (draft.answer = category);
-    const rest = chosenIn(draft).filter((one) => one !== category && one !== missing && category !== missing);
+    const rest = chosenIn(draft).filter((one) => one !== category && !standsAlone(one) && !standsAlone(category));
     draft.answer = target.checked ? [...rest, category] : rest;
     for (const box of target.closest(".options").querySelectorAll("input"))
       box.checked = draft.answer.includes(categoryOf.get(box));
@@ -49,7 +58,7 @@ export function choices(question, categories, draft, id, { several, layout } = {
     return html("label.option", input, html("bdi", nameOf(category)));
   }
   if (categories.length > MOST_LISTED) {
-    const catchAlls = categories.filter(isCatchAll);
+    const catchAlls = withNone(categories.filter(isCatchAll));
     return searched(finder(categories, nameOf), option, () => [...chosenIn(draft), ...catchAlls], id);
   }
   if (question.ordered && !several && !layout) {
@@ -60,7 +69,7 @@ export function choices(question, categories, draft, id, { several, layout } = {
     return [html(scaleFor(steps.map(nameOf)), steps.map(option)), html("div.options", apart.map(option))];
   }
   const long = categories.some((category) => nameOf(category).length > 28);
-  return html(layout ?? (long ? "div.options.long" : "div.options"), categories.map(option));
+  return html(layout ?? (long ? "div.options.long" : "div.options"), withNone(categories).map(option));
 }
 
 /** A scale has steps of equal size: in a row where no word would break, and otherwise in a column. */

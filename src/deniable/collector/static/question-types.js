@@ -5,7 +5,7 @@
 //   odds(question)                 a sentence on the coins, then two cases with their chances
 //   sent(question, decode)         the report as short texts, and perhaps a note on them
 
-import { choices, MOST_LISTED, numberField, textField } from "./inputs.js";
+import { choices, MOST_LISTED, NONE, numberField, textField } from "./inputs.js";
 import { categoriesOf, namesIn } from "./labels.js";
 import { labelText, number, say, sayCount } from "./language.js";
 import { leaning } from "./leaning.js";
@@ -98,7 +98,8 @@ const ticks = {
     skippedAs(question),
   ],
   // Ticking nothing is an answer, unless the question counts skips. So no answer needs advice.
-  answer: (question, draft) => (draft.answer?.length ? draft.answer : maySkip(question) ? undefined : []),
+  answer: (question, { answer = [] }) =>
+    !answer.length && maySkip(question) ? undefined : answer.filter((one) => one !== NONE),
   odds: (question) => [
     sayCount("form.how_ticks", categoryCount(question), { asked: number(described(question).asked) }),
     [say("form.if_ticked"), rate(described(question).p)],
