@@ -72,6 +72,14 @@ def test_the_token_is_shown_once_and_setting_one_retires_it(serve, monkeypatch):
     assert serve().out.partition("#token=")[2].strip() not in ("", token)
 
 
+def test_a_survey_by_invitation_has_no_link_to_hand_out(serve):
+    Path("survey.toml").write_text("invitations = true\n" + toml())
+    out = serve().out
+    assert "/s/work\n" not in out
+    assert "By invitation only" in out
+    assert "/s/work/results#token=" in out
+
+
 def test_the_qr_code_draws_every_module():
     link = "https://survey.test/s/work"
     lines = qr_code(link, False)

@@ -139,7 +139,8 @@ def _announcement(service: Service, survey_id: str, token: str | None, terminal:
     way_in = [say("serve.invited")] if stored.settings.invitations else qr_code(link, terminal)
     secret = f"#token={quote(token, safe='')}" if token else ""
     links = say("serve.links", link=link, secret=secret)
-    return "\n".join([heading, "", *(f"  {line}" for line in way_in), "", links])
+    for_all = [] if stored.settings.invitations else [say("serve.hand_out", link=link)]
+    return "\n".join([heading, "", *(f"  {line}" for line in way_in), "", *for_all, links])
 
 
 def qr_code(text: str, terminal: bool) -> list[str]:
