@@ -133,6 +133,8 @@ def test_follow_ups_count_toward_the_first_answer(deniable):
         in described
     )
     assert "The time that a person takes can show" in described
+    assert "answer to 'bullied', whose epsilon, with any follow-ups, is 4.61." in described
+    assert "can be at most 99.1% sure after" in described  # 5 e^3 / (1 + 5 e^3).
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """A survey's protection, written out for an ethics board."""
 
 import math
+import unicodedata
 from fractions import Fraction
 from typing import Any
 
 from deniable.device.branching import follow_ups
+from deniable.device.cells import fold
 from deniable.device.errors import listing, quoted
 from deniable.mechanisms.repeated import Repeated
 from deniable.render.catalogue import look_up, say
@@ -35,6 +37,7 @@ def describe(survey: Survey) -> Printout:
     stated = {key: getattr(survey, key) for key in ("id", "fingerprint", "consent", "contact")}
     header = [say(f"describe.{key}", **stated) for key, value in stated.items() if value]
     header += _languages(survey)
+    header += [line for question in questions.values() for line in _near_duplicates(question)]
     sections = [
         (survey.title or survey.id, header),
         (say("describe.privacy.title"), document["privacy"]),
@@ -65,17 +68,53 @@ def _languages(survey: Survey) -> list[str]:
     return lines
 
 
+def _near_duplicates(question: Question) -> list[str]:
+    """A `missing` or `other` that all but names a category is added beside it."""
+    if (categories := question.categories) is None:
+        return []
+    names = dict.fromkeys([*categories.spellings, *question.labels])
+    return [
+        say(
+            "describe.near_duplicate",
+            id=repr(question.id),
+            setting=key,
+            own=quoted(own),
+            near=quoted(x),
+        )
+        for key, own in (("missing", categories.missing), ("other", categories.other))
+        if isinstance(own, str)
+        for x in names
+        if x not in (own, question.label_of(own)) and _unaccented(x) == _unaccented(own)
+    ]
+
+
+def _unaccented(text: str) -> str:
+    parts = unicodedata.normalize("NFD", fold(text))
+    return "".join(part for part in parts if not unicodedata.combining(part))
+
+
 def _privacy(survey: Survey) -> list[str]:
     if not math.isfinite(survey.epsilon):
         return [say("describe.privacy.none")]
     total = say(f"describe.privacy.ask_{survey.ask}", epsilon=epsilon_text(survey.epsilon))
     lines = [total, epsilon_meaning(survey.epsilon)]
+    each = {q.id: _with_follow_ups(q, survey) for q in survey.questions.values() if q.protect}
+    name, largest = max(each.items(), key=lambda pair: pair[1])
+    if (shown := epsilon_text(largest)) != epsilon_text(survey.epsilon):
+        one = say("describe.privacy.one_answer", question=repr(name), epsilon=shown)
+        lines += [one, epsilon_meaning(largest)]
     protected = [q.mechanism for q in survey.questions.values() if q.protect]
     if lasting := sum(m.permanent_epsilon for m in protected if isinstance(m, Repeated)):
         lines.append(say("describe.privacy.repeated", epsilon=epsilon_text(lasting)))
         if fresh := sum(m.epsilon for m in protected if not isinstance(m, Repeated)):
             lines.append(say("describe.privacy.fresh", epsilon=epsilon_text(fresh)))
     return lines
+
+
+def _with_follow_ups(question: Question, survey: Survey) -> float:
+    """The epsilon of all that is sent about one answer."""
+    later = follow_ups(question, survey.questions)
+    return math.fsum(each.spec.epsilon for each in (question, *later))
 
 
 def _stored(survey: Survey) -> list[str]:
@@ -151,7 +190,7 @@ def _branch_lines(question: Question, survey: Survey) -> list[str]:
         shown = [label_text(survey.questions[name].label_of(value)) for value in values]
         lines.append(say("describe.question.show_if", parent=repr(name), labels=listing(shown, 50)))
     if question.protect and (later := follow_ups(question, survey.questions)):
-        total = math.fsum(each.spec.epsilon for each in (question, *later))
+        total = _with_follow_ups(question, survey)
         names = listing([each.id for each in later], 50)
         lines.append(say("describe.question.follow_ups", ids=names, epsilon=epsilon_text(total)))
     return lines
