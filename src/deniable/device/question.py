@@ -8,7 +8,7 @@ from typing import Any, Self
 from .descriptions import read_description
 from .domains.bins import Binned, Bins
 from .domains.categories import Categories, Label
-from .domains.labelled import Labelled
+from .domains.labelled import Labelled, with_missing_as
 from .domains.ticks import Ticks
 from .errors import InvalidValueError
 from .laws.base import Spec
@@ -69,7 +69,10 @@ class Question:
         """What reads an answer. It gives the law's codes, and also knows labels and bins."""
         domain, categories = self.spec.domain, self.categories
         wordings = [own for own in map(self._labels_in, [None, *self.translations]) if own]
-        if categories is None or not (wordings or self.bins):
+        if categories is None:
+            words = [own["missing"] for own in self.translations.values() if "missing" in own]
+            return with_missing_as(domain, words)
+        if not (wordings or self.bins):
             return domain
         if isinstance(domain, Ticks):
             return replace(domain, options=Labelled(categories, wordings))

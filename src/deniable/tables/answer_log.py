@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deniable.bulk.columns import Column
-from deniable.device.cells import cell_text, is_blank
+from deniable.device.cells import cell_text, fold, is_blank
 from deniable.device.errors import listing, quoted
 from deniable.render.catalogue import say
 from deniable.survey.expected import MOST_LABELS
@@ -26,6 +26,8 @@ class AnswerLog:
         self._question = question
         self._categories = categories = question.categories
         self.labels = () if categories is None else categories.labels[:MOST_LABELS]
+        named = categories and getattr(question.domain, "options", question.domain).spellings
+        self._names = {fold(name): name for name in reversed((named or [])[:MOST_LABELS])}
         declared = question.mechanism if categories is None else categories
         self._takers = {kind: getattr(declared, kind, None) for kind in ("missing", "other")}
         self._rows = 0
@@ -93,7 +95,8 @@ class AnswerLog:
             return f"{part}Did you mean {quoted(close)}? "
         if self._categories.are_yes_no:
             return "Write yes or no. "
-        return f"{part}{'The categories' if part else 'They'} are {listing(self.labels)}. "
+        shown = f", labelled {listing(self._question.labels)}" if self._question.labels else ""
+        return f"{part}{'The categories' if part else 'They'} are {listing(self.labels)}{shown}. "
 
     def _add(self, kind: str, rows: NDArray[np.bool_], place: Callable[[int], str]) -> None:
         if count := int(np.count_nonzero(rows)):
@@ -123,7 +126,7 @@ class AnswerLog:
 
     def _typo_of(self, text: str) -> str | None:
         yes_no = self._categories is not None and self._categories.are_yes_no
-        return typo_of(text[:1000], ("yes", "no") if yes_no else self.labels)
+        return typo_of(text[:1000], ("yes", "no") if yes_no else self._names.values())
 
 
 def words_in(cells: Column, rows: NDArray[np.bool_]) -> Counter[str]:

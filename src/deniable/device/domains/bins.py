@@ -9,8 +9,8 @@ from typing import Any, Self
 from .. import cells
 from ..errors import InvalidValueError
 from .categories import Categories
-from .labelled import Labelled
-from .numbers import Range, number_text
+from .labelled import Labelled, LabelledRange
+from .numbers import number_text
 
 _MOST_BINS = 1000
 
@@ -53,7 +53,9 @@ class Binned(Labelled):
         if self.labels[: len(bins.names)] != tuple(bins.names) or self.other is not None:
             raise InvalidValueError("The bins are not the mechanism's categories.")
         label = None if self.missing is None else str(self.missing)
-        self.numbers = Range(bins.edges[0], bins.edges[-1], bins.clip, label)
+        words = frozenset(text for text, named in self.named.items() if named == self.missing)
+        low, high = bins.edges[0], bins.edges[-1]
+        self.numbers = LabelledRange(low, high, bins.clip, label, missing_as=words)
         self._inner_edges = bins.edges[1:-1]
 
     @property
