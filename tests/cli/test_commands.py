@@ -44,7 +44,10 @@ def test_init_writes_a_survey_whose_every_comment_works(deniable, tmp_path):
     assert deniable("init", path).status == 0
     assert list(dn.Survey.load(path).questions) == ["sales", "occupation"]
     text = re.sub(r"^# (\[|\w+ = )", r"\1", path.read_text(), flags=re.MULTILINE)
-    path.write_text(text)
+    # A follow-up and ask = "one" exclude each other, as the file says, so each is tried alone.
+    path.write_text(re.sub(r"epsilon = 4\nask = .*", "", text))
+    assert dn.Survey.load(path).questions["targets"].show_if
+    path.write_text(re.sub("show_if = .*", "", text))
     types = {question.type for question in dn.Survey.load(path).questions.values()}
     assert types == {"yes-no", "category", "multi", "number", "text"}
 

@@ -20,10 +20,16 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def _toml_fix(line: str) -> str:
+    bare = re.sub(r""""[^"]*"|'[^']*'|#.*""", "", line)
+    keys = "".join(re.findall(r"^\s*\[[\w.\u0300-\u036f -]*\]\s*$|(?:^|[{,])[^={,]*=", bare))
+    if re.search(r"[^\W\x00-\x7f]|[\u0300-\u036f]", keys):
+        return 'Put a name with accents or in another script in quotes, as in [questions."âge"].'
+    if re.search(r"(^|[=\[,])\s*-?\d{1,3}(\s\d{3})+\s*([.,\]}]|$)", bare):
+        return "Write a number without spaces, as in 200000 or 200_000, and a list with commas."
     if re.search("[“”‘’„«»]", line):
         return 'Replace the curly quotes with straight ones (").'
     if re.search(r"=\s*\d+,\d", line):
-        return "Write numbers with a decimal point, as in 1.5."
+        return "Write numbers with a decimal point and no comma, as in 1.5 or 200000."
     if re.search(r"=\s*\d+/\d", line):
         return 'Put a fraction in quotes, as in "2/3".'
     if re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):

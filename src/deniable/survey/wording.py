@@ -110,7 +110,10 @@ def _translation_of(question: Question, table: Mapping[str, Any]) -> dict[str, A
     declared = question.spec.domain.describe()
     for key in ("missing", "other"):
         if key in texts and key not in declared:
-            raise InvalidValueError(f"It has no {key} to translate. Remove it.")
+            raise InvalidValueError(
+                f'It has no {key} to translate. Add {key} = "..." to the question itself, in the '
+                "survey's own language, or remove this translation."
+            )
     if "labels" in texts:
         # A catch-all that is left out keeps the label that it has in the survey's own language.
         given = [*texts["labels"]]
