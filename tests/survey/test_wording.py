@@ -51,6 +51,54 @@ def test_a_cell_may_hold_the_code_the_label_or_a_translated_label(load):
         read(clashing, "None")
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        'type = "number"\nlow = 0\nhigh = 9',
+        'type = "number"\nbins = [0, 5, 9]',
+        'type = "text"\nmax_length = 20',
+    ],
+)
+def test_a_cell_may_hold_the_translated_missing_of_any_type(load, keys):
+    german = '[translations.de]\nquestions.often.missing = "Lieber nicht"\n'
+    survey = load(PLAIN.replace("categories = [1, 2, 3]", keys) + german)
+    translated, blank, given = map(str, read(survey, " lieber nicht", "", "7"))
+    assert translated == blank != given
+    if "text" not in keys:
+        assert str(read(survey, "99 - Lieber nicht")[0]) == blank
+
+
+@pytest.mark.parametrize(
+    ("cell", "hint"),
+    [
+        ("Many, mayn", "Did you mean 'Many, many'"),
+        ("Ofter", "Did you mean 'Öfter'"),
+        ("Always", "They are 1, 2, 3, 'No answer', labelled 'None', '2', 'Many, many', 'No"),
+    ],
+)
+def test_an_unlisted_cell_is_compared_with_the_labels(deniable, folder, cell, hint):
+    Path("survey.toml").write_text(PLAIN + LABELS + GERMAN, "utf-8")
+    Path("a.csv").write_text(f'often\n1\n"{cell}"\n', "utf-8")
+    outcome = deniable("randomize", "a.csv", "--survey", "survey.toml", "-o", "r.parquet")
+    assert hint in " ".join(outcome.err.split())
+
+
+@pytest.mark.parametrize(
+    ("keys", "warns"),
+    [
+        ('categories = ["Oui", "Préfère pas"]\nmissing = "Prefere pas"', True),
+        ('categories = [1, 2]\nlabels = ["Un", "Été"]\nother = "Eté"', True),
+        ('categories = ["Oui", "Préfère pas"]\nmissing = "Préfère pas"', False),
+        ('categories = ["un", "ete"]\nlabels = ["Un", "Été"]\nother = "ete"', False),
+    ],
+)
+def test_describe_warns_of_a_catch_all_that_nearly_names_a_category(deniable, folder, keys, warns):
+    Path("survey.toml").write_text(f'id = "x"\nepsilon = 1\n[questions.a]\n{keys}', "utf-8")
+    outcome = deniable("describe", "survey.toml")
+    assert outcome.status == 0
+    assert ("is a category of its own beside" in " ".join(outcome.out.split())) == warns
+
+
 def test_ticks_may_be_labels_in_one_cell_or_in_headers(load):
     survey = load(TICKS + 'labels = ["Tea", "Milk, warm", "Coffee"]\n')
     ticks = survey.randomize({"often": pd.Series(["Milk, warm, Tea", "3;Tea"])})["often"].decode()
@@ -93,6 +141,12 @@ def test_words_supply_a_language_that_is_not_shipped(load, deniable, tmp_path):
     assert f"says {len(page_words()) - 2} of its own in English" in described
 
 
+def test_the_keys_and_placeholders_of_words_stay_as_released():
+    """Loading refuses a key that has gone, and a placeholder that has gone or is newly needed."""
+    frozen = dn.Survey.load(Path(__file__).parents[1] / "fixtures" / "words.toml")
+    assert page_words().keys() == frozen.translations["nl"]["words"].keys(), "Add the new keys."
+
+
 def test_no_two_topics_of_the_page_share_a_key():
     keys = [key for topic in RESPONDENT_TOPICS for key in sentences()[topic]]
     assert len(keys) == len(set(keys))
@@ -118,7 +172,10 @@ def test_a_design_resolves_to_its_probabilities(load):
         ('completion_url = "https://a.example:7F3A/"\n' + PLAIN, "must be a whole link"),
         (PLAIN + GERMAN.replace("often.text", "oftne.text"), "Did you mean 'often'"),
         (PLAIN + GERMAN.replace("often.labels", "often.categories"), "with labels ="),
-        (PLAIN + GERMAN + 'questions.often.other = "Sonst"\n', "no other to translate"),
+        (
+            PLAIN + GERMAN + 'questions.often.other = "Sonst"\n',
+            "no other to translate. Add other =",
+        ),
         (PLAIN + GERMAN + "[translations.de]\n", "given twice"),
         (PLAIN + '[translations.de-AT.words]\nsend = "Los"\n', "cannot change them"),
         (PLAIN + '[translations.nl.words]\nsned = "Los"\n', "Did you mean 'send'"),
