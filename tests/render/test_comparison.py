@@ -44,7 +44,7 @@ def test_a_trend_skips_a_round_that_is_all_noise():
     counts = {"1": [5000, 5000], "2": [20, 20], "3": [20, 20]}
     page = rounds(dn.RandomizedResponse(epsilon=0.3), counts)
     assert runs(page) == [[0]]
-    assert "In 2 of the 3, the figures may be all noise" in page.shown
+    assert "In 2 of the 3, the figures may be pure chance" in page.shown
 
 
 @pytest.mark.parametrize("k", [20, 100])

@@ -63,7 +63,7 @@ def test_only_the_unbiased_table_has_a_negative_figure(consistent):
 @pytest.mark.parametrize(
     ("counts", "known", "unknown"),
     [
-        ([560, 390, 300], "“Sales”. The order of all the answers shown is clear.", "more precise"),
+        ([560, 390, 300], "“Sales”. The order of all the answers shown is clear.", "Where in its"),
         ([560, 350, 340], "The most common answer is “Sales”.", "order of the other answers"),
         ([480, 470, 300], "The most common answer is “Sales” or “Tech”.", "Which of those"),
         ([430, 410, 410], "Only that the true figures", "Which answer is the most common."),
@@ -88,13 +88,13 @@ def test_few_answers_get_no_guess_and_the_number_that_would_do(answered):
     page = page_of(answered(survey, {"q": [True, False] * 20}))
     assert "With 40 answers, little can be said." in page.shown
     assert "guess" not in page.shown
-    needed = int(re.search(r"roughly (\d+) answers for ranges that are 20 ", page.shown)[1])
+    needed, times = map(int, re.search(r"Roughly (\d+) .* about (\d) times", page.shown).groups())
     widths = [
         np.ptp(row.one(".people").figures) / n
-        for n in (needed // 2, needed)
+        for n in (40, needed // 2, needed)
         for row in [page_of(answered(survey, {"q": np.arange(n) % 2})).one("table").rows["yes"]]
     ]
-    assert widths[0] > 0.2 > widths[1]
+    assert widths[1] > widths[0] / times > widths[2]
 
 
 def test_a_number_shows_only_what_its_reports_support():
@@ -150,7 +150,37 @@ def test_only_the_largest_of_many_categories_are_shown():
     page = page_for(np.arange(200, 400), 200)
     assert list(page.one("table").rows) == [str(label) for label in range(199, 139, -1)]
     assert "140 are left out" in page.shown
-    assert "tend to be too high" in page.shown
+    assert "tend to be too high. Their ranges are widened" in page.shown
+
+
+def test_the_largest_plain_counts_owe_nothing_to_luck(answered):
+    page = page_of(answered("[questions.q]\ncategories = 70\nprotect = false", {"q": range(70)}))
+    assert "10 are left out" in page.shown
+    assert "luck" not in page.shown
+
+
+def test_the_key_has_only_what_is_drawn():
+    for counts, n in (([600, 400, 245], 1000), ([30, 15, 10], 40), ([1, 1, 1], 3)):
+        page = page_for(counts, n=n)
+        stems = [
+            one for one in page.one("section").all(".stem") if one.attributes["width"] != "0.0%"
+        ]
+        assert bool(page.one(".key").all(".stem")) == bool(stems) == (n > 3)
+        assert bool(page.one(".key").all(".mark")) == bool(page.all(".guess")) == (n > 40)
+
+
+def test_no_guess_says_no_one_or_has_needless_digits():
+    assert (
+        page_for([600, 400, 230]).one("table").rows["Army"].one(".guess").text.endswith("near 0%")
+    )
+    reports = dn.Numeric(0, 12, epsilon=3).randomize([7.3] * 30_000, insecure_seed=0)
+    assert re.search(r"between 7\.\d\d and 7\.\d\d\.", page_of(dn.estimate(reports)).shown)
+
+
+@pytest.mark.parametrize(("confidence", "odds"), [(0.95, 20), (0.9, 10), (0.97, 33)])
+def test_the_page_says_how_often_a_range_misses(confidence, odds):
+    page = page_of(dn.estimate(tally_of([500, 400, 350]), confidence=confidence))
+    assert f"{confidence:.0%} sure of each range: no more than about 1 in {odds} " in page.shown
 
 
 def test_a_comment_keeps_its_line_breaks_and_gets_a_wide_column(answered):
@@ -183,7 +213,7 @@ def test_pages_with_little_to_show():
     assert "no results yet" in page_of(Results({})).shown
     assert "With 1 answer, little can be said. We" in page_for([0, 0, 0], n=1).shown
     texts = dn.Strings(epsilon=1, max_length=3).randomize(["a"] * 9, insecure_seed=0)
-    assert "No answer stands out" in page_of(dn.estimate(texts)).shown
+    assert "No answer is common enough" in page_of(dn.estimate(texts)).shown
 
 
 def test_figures_that_are_wrong_get_a_warning_and_no_verdict():

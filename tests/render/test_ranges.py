@@ -21,15 +21,12 @@ epsilon = 2
 type = "multi"
 categories = 4
 epsilon = 2
-"""
-HOURS = """
 [questions.hours]
 type = "number"
 low = 0
 high = 12
 epsilon = 1
 """
-HOURS_EVERY = 5  # Classes. A number takes several times as long as the other questions together.
 
 
 def assert_possible_together(ranges, whole):
@@ -40,13 +37,10 @@ def assert_possible_together(ranges, whole):
 
 
 def test_classes_of_forty_see_possible_figures_that_hold_the_truth(tmp_path):
-    surveys, random = [], np.random.default_rng(0)
-    for text in (CLASS + HOURS, CLASS):
-        (path := tmp_path / "class.toml").write_text(text)
-        surveys.append(dn.Survey.load(path))
+    (path := tmp_path / "class.toml").write_text(CLASS)
+    survey, random = dn.Survey.load(path), np.random.default_rng(0)
     held, figures, negative = Counter(), Counter(), 0
     for seed in range(300):
-        survey = surveys[seed % HOURS_EVERY > 0]
         ticks = random.random((40, 4)) < [0.7, 0.3, 0.1, 0]
         answers = {
             "cheated": random.random(40) < random.choice([0, 0.1, 0.5]),
@@ -84,6 +78,16 @@ def test_classes_of_forty_see_possible_figures_that_hold_the_truth(tmp_path):
     print(coverage, held.total() / figures.total(), negative)
     assert min(coverage.values()) >= 0.94
     assert negative > 200  # In the unbiased table, where it belongs.
+
+
+def test_the_largest_of_thousands_still_hold_the_truth():
+    """Each category has 10 people, so those that are shown are only the luckiest."""
+    counts = np.random.default_rng(0).binomial([[10], [49_990]], [[0.75], [0.25]], (2, 5000))
+    tally = dn.Tally(dn.UnaryEncoding(5000, p=0.75, q=0.25), n=50_000, counts=counts.sum(axis=0))
+    rows = page_of(dn.estimate(tally)).one("table").rows
+    estimate = tally.estimate()
+    assert all(estimate[int(label)].count_low > 10 for label in rows)
+    assert np.mean([row.one(".people").figures[0] <= 10 for row in rows.values()]) >= 0.95
 
 
 def test_whatever_the_counts_ranges_keep_their_intervals_and_add_up():

@@ -114,7 +114,7 @@ def test_a_rare_unprotected_answer_is_not_placed_in_a_group(question, answers, i
 @pytest.mark.parametrize(
     ("answers", "rows"),
     [
-        ({"cat": 9, "dog": 5, "Bob did it": 1}, [("cat", 9), ("dog and other answers", 6)]),
+        ({"cat": 9, "dog": 5, "Bob did it": 1}, [("cat", 9), ("“dog” and other answers", 6)]),
         ({"cat": 9, "Bob did it": 4, "Bob": 1}, [("cat", 9), ("Other answers", 5)]),
         ({"Bob did it": 4, "Bob": 1}, [("Other answers", 5)]),
         ({"Bob did it": 2}, []),
@@ -125,7 +125,9 @@ def test_a_rare_unprotected_answer_is_not_placed_in_a_group(question, answers, i
 def test_rare_texts_are_not_quoted(answers, rows, options):
     results = dn.estimate(reports(TEXT, answers), **options)
     assert sorted(counts(passed_on(results).to_dict()["questions"]["open"])) == sorted(rows)
-    assert "Bob" not in results.to_html()
+    page = results.to_html()
+    assert "Bob" not in page
+    assert ("<code>deniable export</code>" in page) == any("ther answers" in row for row, _ in rows)
 
 
 def test_no_figure_of_a_number_is_one_persons_answer():

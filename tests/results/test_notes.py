@@ -37,8 +37,8 @@ CASES = {
 ON_THE_PAGE = {  # It has its own words for these.
     "may be all noise": "little can be said",
     "below 0%": "a share below zero",
-    "smooth fit": "in detail",
-    "No string stands out": "No answer stands out",
+    "smooth fit": "any one number",
+    "No string stands out": "No answer is common enough",
 }
 
 

@@ -36,8 +36,8 @@ class Axis:
     def of_values(
         cls, voice: Voice, ranges: Sequence[Range], low: float, high: float, is_log: bool
     ) -> Self:
-        """With two digits of the narrowest range, which is all that the noise leaves."""
-        sizes = [found.width or (high - low) / 10 for found in ranges]
+        """The narrowest range spans four last digits or more, which is all that noise leaves."""
+        sizes = [2.5 * found.width or (high - low) / 10 for found in ranges]
         sizes += [found.low for found in ranges if is_log]
         return cls(voice, low, high, 1 - math.floor(math.log10(min(sizes))), is_log=is_log)
 
@@ -63,6 +63,13 @@ class Axis:
 
     def figure(self, value: float) -> str:
         return self._written(self._rounded(value, _half_up, self.decimals))
+
+    def guess(self, value: float) -> str:
+        """A share of 0% would be read as no one, and one of 100% as everyone."""
+        rounded = self._rounded(value, _half_up, self.decimals)
+        if self.is_share and rounded in (0, 1):
+            return self.voice.say("page.near", value=self.voice.percent(rounded))
+        return self._written(rounded)
 
     def ends(self, found: Range) -> dict[str, str]:
         """Rounded outward, so that rounding cuts off nothing."""

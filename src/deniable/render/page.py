@@ -1,5 +1,6 @@
 """The results as one HTML page that needs no script, no network and no statistics."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -7,7 +8,7 @@ from functools import cached_property
 
 from deniable.device.errors import printable
 from deniable.render import charts, display
-from deniable.render.catalogue import key_of
+from deniable.render.catalogue import key_of, say
 from deniable.render.charts import Asked, Chart
 from deniable.render.comparison import Comparer, Comparison
 from deniable.render.display import Json
@@ -21,6 +22,7 @@ from deniable.render.voice import Voice
 _SAID_OTHERWISE = {
     "results.all_noise",
     "results.consistent",
+    "results.luckiest",
     "results.mean_out_of_range",
     "results.missing_apart",
     "results.no_text_found",
@@ -81,6 +83,14 @@ class Section:
         return comparer.compare(self.by.names(self.voice, groups))
 
     @property
+    def charts(self) -> list[Chart]:
+        """Those that the key explains. Groups get no best guess, and a trend has its own note."""
+        found = [chart for chart in (self.chart, self.bins, self.missing) if chart]
+        if self.comparison and not self.comparison.is_trend:
+            found += [series.chart.without_guesses() for series in self.comparison.series]
+        return found
+
+    @property
     def is_warned(self) -> bool:
         return bool(
             display.warnings_of(self.entry) or (self.comparison and self.comparison.warnings)
@@ -88,8 +98,12 @@ class Section:
 
     @property
     def remarks(self) -> list[str]:
-        notes = display.remarks_of(self.entry)
-        return [self.voice.retold(note) for note in notes if key_of(note) not in _SAID_OTHERWISE]
+        notes = [
+            note for note in display.remarks_of(self.entry) if key_of(note) not in _SAID_OTHERWISE
+        ]
+        if self.is_noisy and "results.luckiest" in display.note_keys(self.entry):
+            notes.append(say("page.luckiest"))
+        return list(map(self.voice.retold, notes))
 
     @cached_property
     def _chart(self) -> Chart:
@@ -112,7 +126,13 @@ def results_page(
     epsilon: float | None = None,
 ) -> str:
     """`written_in` is the language of the survey's own texts, and `epsilon` what all of it cost."""
-    ranges = [found for section in sections for found in section.chart.ranges if found.width]
+    drawn = [
+        (chart.axis, found)
+        for section in sections
+        for chart in section.charts
+        for found in chart.ranges
+        if found.width
+    ]
     return filled(
         "results.html",
         voice=voice,
@@ -124,8 +144,10 @@ def results_page(
         written_in=written_in or voice.language,
         privacy=voice.joined(map(voice.retold, epsilon_sentences(epsilon))) if epsilon else "",
         today=date.today(),
-        any_guess=any(found.guess is not None for found in ranges),
-        any_truth=any(found.truth is not None for found in ranges),
+        one_in=math.floor(round(1 / (1 - document["confidence"]), 6)),
+        any_guess=any(found.guess is not None for _, found in drawn),
+        any_stem=any(axis.is_share and found.low > 0 for axis, found in drawn),
+        any_truth=any(found.truth is not None for _, found in drawn),
         display=display,
         ratio_meaning=ratio_meaning,
     )

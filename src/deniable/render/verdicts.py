@@ -73,22 +73,21 @@ class Judge:
         return Verdict(
             level,
             voice.say(f"page.verdict.{level}", n=self.entry["n"]),
-            "" if level == "close" else self._remedy(width, variance),
+            "" if level == "close" or not width else self._remedy(width, variance),
             known or [voice.say("page.known.only_ranges")],
             unknown or [voice.say("page.unknown.more")],
         )
 
     def _remedy(self, width: float, variance: float) -> str:
         """How many answers would make the ranges clearly narrower, to one digit."""
-        aim = next((aim for aim in _AIMS if 1.5 * aim <= width), math.inf)
+        times = next((round(width / aim) for aim in _AIMS if 1.5 * aim <= width), 2)
         errors = errors_at(self.document["confidence"], self._held)
         errors *= _ANYTIME_WIDENING if self.document["interval"] == "anytime" else 1
-        needed = variance * (2 * errors / aim) ** 2
+        needed = variance * (2 * errors * times / width) ** 2
         if needed <= self.entry["n"]:
             return ""
         unit = 10 ** math.floor(math.log10(needed))
-        key = "page.verdict.more_for_mean" if mean_name(self.entry) else "page.verdict.more"
-        return self.voice.say(key, n=math.ceil(needed / unit) * unit, points=round(100 * aim))
+        return self.voice.say("page.verdict.more", n=math.ceil(needed / unit) * unit, times=times)
 
     def _variance(self, errors: Sequence[float]) -> float:
         n = self.entry["n"]
