@@ -99,7 +99,7 @@ def test_lies_about_permanent_epsilon(mock, device):
 def test_another_surveys_id_or_a_broken_survey(mock, device):
     mock.serve(survey(id="other"))
     refused(mock, device(), "link is for the survey 'work'")
-    for damage in ({"fingerprint": "0"}, {"questions": [7]}, {"version": 2}, {"ask": ["all"]}):
+    for damage in ({"fingerprint": "0"}, {"questions": [7]}, {"version": 3}, {"ask": ["all"]}):
         mock.serve(survey(), **damage)
         refused(mock, device(), "collector's survey cannot be used")
 
