@@ -88,3 +88,9 @@ def test_among_many_like_groups_luck_is_no_difference(tmp_path):
     lows, highs = zip(*(row.one(".figure").figures for row in rows), strict=True)
     assert max(lows) > min(highs)
     assert "No difference is clear" in section.shown
+
+
+def test_ranges_that_hold_together_do_so_within_one_round():
+    for interval in ("simultaneous", "exact"):
+        page = rounds(dn.RandomizedResponse(), {"1": [50, 50], "2": [50, 50]}, interval=interval)
+        assert ("each group or round by itself" in page.shown) == (interval == "simultaneous")

@@ -140,6 +140,12 @@ def test_unprotected_answers_are_plain_counts(answered):
     assert not re.search("estimate|[Rr]ange", page.text)
 
 
+def test_a_plain_average_is_not_rounded_to_tens(answered):
+    survey = '[questions.q]\ntype = "number"\nlow = 0\nhigh = 5000\nprotect = false'
+    page = page_of(answered(survey, {"q": [980, 994] * 10}))
+    assert page.all("table")[0].rows["Average"].one(".figure").text == "987"
+
+
 def test_a_long_list_is_sorted_unless_it_is_ordered(answered):
     for ordered, first in (("false", "19"), ("true", "0")):
         survey = f"[questions.q]\ncategories = 20\nepsilon = 5\nordered = {ordered}"

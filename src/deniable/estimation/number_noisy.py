@@ -110,7 +110,8 @@ def without_unshown(estimate: BaseEstimate) -> BaseEstimate:
     if type(estimate) is not NoisyNumberEstimate or estimate._channel.target != "mean":
         return estimate
     parts = {field.name: getattr(estimate, field.name) for field in fields(estimate)}
-    return _MeanOnly(**parts | {"_default_edges": estimate._default_edges[[0, -1]]})
+    parts["_default_edges"] = estimate._default_edges[[0, -1]]
+    return _MeanOnly(**parts)
 
 
 @lru_cache(2)  # Limits take megabytes, so a thousand groups cannot each keep their own.

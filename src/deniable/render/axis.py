@@ -36,8 +36,11 @@ class Axis:
     def of_values(
         cls, voice: Voice, ranges: Sequence[Range], low: float, high: float, is_log: bool
     ) -> Self:
-        """The narrowest range spans four last digits or more, which is all that noise leaves."""
-        sizes = [2.5 * found.width or (high - low) / 10 for found in ranges]
+        """The narrowest range spans four last digits or more, which is all that noise leaves.
+
+        A plain value keeps its whole units.
+        """
+        sizes = [2.5 * found.width or min((high - low) / 10, 10) for found in ranges]
         sizes += [found.low for found in ranges if is_log]
         return cls(voice, low, high, 1 - math.floor(math.log10(min(sizes))), is_log=is_log)
 
