@@ -98,7 +98,7 @@ def test_the_example_goes_from_its_file_through_the_page_to_spss(visit, deniable
     assert "gemobbt" in about.column_names_to_labels["bullied"]
     assert row["support"] in ("Gar nicht", "Etwas", "Gut", "Nicht gefragt")
     given = [row[name] for name in ("site", "years", "minutes", "tools", "comment")]
-    assert given == ["Standort Süd", "2 to <10", 7.5, "4", "=Mehr Grün, bitte"]
+    assert given == ["Standort Süd", "2 bis unter 10", 7.5, "4", "=Mehr Grün, bitte"]
     assert "streng" not in json.dumps(row)
 
 
