@@ -110,6 +110,23 @@ class Answers:
         p, q = np.array(rates).T
         return p, q
 
+    def chances(self) -> Floats:
+        """For each row and true category, the chance of the row's report. 1 if it has none.
+
+        A report that supports several categories has these chances only in proportion.
+        """
+        supports = np.column_stack([self.supports(code) for code in range(len(self.labels))])
+        chances = np.ones(supports.shape)
+        for arm, design in enumerate(self.designs):
+            rows = self.arms.codes == arm
+            if isinstance(design, RandomizedResponse):
+                p, q = (np.broadcast_to(rate, design.decoder.k) for rate in design.decoder.rates)
+                reported = supports[rows].argmax(axis=1)[:, None]
+                chances[rows] = np.where(supports[rows], p[reported], q[reported])
+            else:  # The report is `ratio` times as likely under a category that it supports.
+                chances[rows] = np.where(supports[rows], 1, float(1 / design.kernel.law.ratio))
+        return chances
+
     def scores(self, code: int) -> Floats:
         """For each row, an unbiased estimate of 1 if its person is in the category, and else 0."""
         p, q = self.rates(code)
