@@ -76,7 +76,7 @@ def _count_frame(frame: Any, scheduler: Any, jobs: Sequence[Job], progress: Prog
         # Some of the rows may be left out, but any of these people may be among the rest.
         sources=frozenset().union(*(other.sources for other in headers)),
     )
-    wanted = [*header.survey.questions, *filter(None, [header.round_column if round else None])]
+    wanted = [*header.survey.units, *filter(None, [header.round_column if round else None])]
     if absent := [name for name in wanted if name not in frame.columns]:
         raise MismatchError(f"The DataFrame has no column {listing(absent)}. Keep it in.")
     frame = frame[wanted]
@@ -89,7 +89,7 @@ def _count_frame(frame: Any, scheduler: Any, jobs: Sequence[Job], progress: Prog
 def _count_partition(header: Header, frame: Any, index: int) -> Done:
     columns, tallies = {}, Tallies()
     with naming(f"Partition {index}"):
-        for name, question in header.survey.questions.items():
+        for name, question in header.survey.units.items():
             width = question.mechanism.spec.width
             try:
                 column = pyarrow.array(frame[name], from_pandas=True)

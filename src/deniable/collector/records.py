@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deniable.bulk.bits import Rows
 from deniable.mechanisms.reports import Origin, trusted_reports
@@ -16,32 +15,33 @@ _PLACE = np.dtype("<u2")
 class Layout:
     """A survey's records all have one width, so a batch of them is one array.
 
-    With ask = "all", a record is the reports end to end. With ask = "one", it is the place of the
-    question in two bytes, then its report, padded with zeros. Questions go in the order of their
-    ids, because the survey file may list them differently after a restart.
+    A record starts with the reports that are always sent, end to end. If the survey draws a unit,
+    there follow that unit's place in two bytes, and its report, padded with zeros. Units go in the
+    order of their ids, because the survey file may list them differently after a restart.
     """
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.names = sorted(survey.questions)
-        self._one = survey.ask == "one"
-        self._marks = {
-            name: place.to_bytes(_PLACE.itemsize, "little") for place, name in enumerate(self.names)
-        }
-        self._spans = {}
-        start = _PLACE.itemsize if self._one else 0
-        for name in self.names:
-            stop = start + survey.questions[name].mechanism.spec.width
-            self._spans[name] = slice(start, stop)
-            start = start if self._one else stop
+        self._always, self._spans, start = sorted(survey.always_sent), {}, 0
+        for name in self._always:
+            self._spans[name] = slice(start, start := start + survey.units[name].spec.width)
+        self._mark = slice(start, start := start + _PLACE.itemsize)
+        self._places = {name: place for place, name in enumerate(sorted(survey.alternatives))}
+        for name in self._places:
+            self._spans[name] = slice(start, start + survey.units[name].spec.width)
         self.width = max(span.stop for span in self._spans.values())
 
     def pack(self, reports: Mapping[str, list[bytes]], drawn: list[str] | None) -> list[bytes]:
-        """Records from each question's rows. `drawn` is each record's question, if just one."""
-        if drawn is None:
-            return list(map(b"".join, zip(*(reports[name] for name in self.names), strict=True)))
-        rows = {name: iter(column) for name, column in reports.items()}
-        return [(self._marks[name] + next(rows[name])).ljust(self.width, b"\0") for name in drawn]
+        """Records from each unit's rows. `drawn` has each record's drawn unit, if there is one."""
+        parts = [reports[name] for name in self._always]
+        if drawn is not None:
+            rows = {name: iter(column) for name, column in reports.items()}
+            marks = {
+                name: self._places[name].to_bytes(_PLACE.itemsize, "little") for name in {*drawn}
+            }
+            width = self.width - self._mark.start
+            parts.append([(marks[name] + next(rows[name])).ljust(width, b"\0") for name in drawn])
+        return list(map(b"".join, zip(*parts, strict=True)))
 
     def rows(self, records: bytes) -> Rows:
         return np.frombuffer(records, np.uint8).reshape(-1, self.width)
@@ -50,17 +50,14 @@ class Layout:
         self, rows: Rows, round: str | None = None, sources: frozenset[str] = frozenset()
     ) -> SurveyReports:
         """The submissions in records, taken on trust."""
-        held = self._places(rows) if self._one else None
+        held = drawn = None
+        if self._places:
+            held = np.ascontiguousarray(rows[:, self._mark]).view(_PLACE).ravel()
+            drawn = np.argsort([self._places[name] for name in self.survey.alternatives])[held]
         reports = {}
-        for name, question in self.survey.questions.items():
-            chosen = rows if held is None else rows[held == self.names.index(name)]
+        for name, unit in self.survey.units.items():
+            chosen = rows[held == self._places[name]] if name in self._places else rows
             data = np.ascontiguousarray(chosen[:, self._spans[name]])
             origin = Origin(round=round, question=name, sources=sources)
-            reports[name] = trusted_reports(question.mechanism, data, origin)
-        listed = list(self.survey.questions)
-        drawn = None if held is None else np.array([listed.index(n) for n in self.names])[held]
+            reports[name] = trusted_reports(unit.mechanism, data, origin)
         return SurveyReports(self.survey, len(rows), reports, drawn)
-
-    @staticmethod
-    def _places(rows: Rows) -> NDArray[np.uint16]:
-        return np.ascontiguousarray(rows[:, : _PLACE.itemsize]).view(_PLACE).ravel()

@@ -96,9 +96,10 @@ def impossible(batches: Sequence[Batch], layout: Layout) -> list[Refusal | None]
     """For each batch, a refusal if it holds a report that its mechanism cannot produce."""
     records = b"".join([b"".join(batch.records) for batch in batches])
     submissions = layout.unpack(layout.rows(records))
-    for name, question in layout.survey.questions.items():
+    for name, reports in submissions.by_question.items():
         try:
-            Reports.from_bytes(question.mechanism, submissions[name].data)
+            if len(reports):
+                Reports.from_bytes(reports.mechanism, reports.data)
         except InvalidValueError as error:
             if len(batches) == 1:
                 return [Refusal("impossible_report", f"Question {name!r}: {error}")]
@@ -109,7 +110,7 @@ def impossible(batches: Sequence[Batch], layout: Layout) -> list[Refusal | None]
 
 def _most_values(body: bytes, layout: Layout) -> int:
     """Enough for any valid body of this size, and to see that a batch is too large."""
-    each = 5 + len(layout.survey.questions)  # Itself, its four fields, and its reports.
+    each = 5 + min(len(layout.survey.units), MAX_QUESTIONS)  # Itself, its four fields, and its reports.
     return min(MAX_BATCH * each, len(body) // _BYTES_A_VALUE)
 
 
@@ -130,24 +131,25 @@ def _require_fingerprint(fingerprint: str, layout: Layout) -> None:
 
 
 def _records(submissions: list[dict[str, str]], layout: Layout) -> list[bytes]:
-    questions, ask_one = layout.survey.questions, layout.survey.ask == "one"
-    names, wanted = set(questions), 1 if ask_one else len(questions)
+    survey = layout.survey
+    always, alternatives = set(survey.always_sent), set(survey.alternatives)
+    wanted = len(always) + bool(alternatives)
+    drawn: list[str] = []
     for position, reports in enumerate(submissions):
-        if len(reports) != wanted or not names.issuperset(reports):
+        others = reports.keys() - always
+        if len(reports) != wanted or len(others) != bool(alternatives) or others - alternatives:
+            parts = {"each": survey.always_sent, "exactly one": survey.alternatives}
+            rule = " and ".join(f"{how} of {listing(ids)}" for how, ids in parts.items() if ids)
             raise Refusal(
                 "invalid_request",
-                f"submissions.{position}.reports must hold {'exactly one' if ask_one else 'each'} "
-                f"of {listing(questions)}, and nothing else.",
+                f"submissions.{position}.reports must hold {rule}, and nothing else.",
             )
-    drawn = None
-    if ask_one:
-        drawn = [name for reports in submissions for name in reports]
-        texts: dict[str, list[str]] = {name: [] for name in drawn}
-        for name, reports in zip(drawn, submissions, strict=True):
-            texts[name].append(reports[name])
-    else:
-        texts = {name: [reports[name] for reports in submissions] for name in names}
-    return layout.pack({name: _rows(questions[name], texts[name]) for name in texts}, drawn)
+        drawn += others
+    texts = {name: [reports[name] for reports in submissions] for name in always}
+    for name, reports in zip(drawn, submissions, strict=False):
+        texts.setdefault(name, []).append(reports[name])
+    rows = {name: _rows(survey.units[name], texts[name]) for name in texts}
+    return layout.pack(rows, drawn if alternatives else None)
 
 
 def _rows(question: Question, texts: list[str]) -> list[bytes]:

@@ -40,8 +40,8 @@ def read(connection: Connection, stored: StoredSurvey, round: int) -> dict[str, 
 
 def respondents(connection: Connection, stored: StoredSurvey) -> Counter[int]:
     """The number of submissions in each round, dropped ones included."""
-    # Each submission is in every question's tally, or with ask = "one" in one of them.
-    combine = func.sum if stored.survey.ask == "one" else func.max
+    # A unit that is always sent has every submission in its tally. Otherwise each is in just one.
+    combine = func.max if stored.survey.always_sent else func.sum
     result: Counter[int] = Counter()
     for columns, total in ((_TALLIES, combine), (_PENDING, func.sum)):
         query = select(columns.round, total(columns.n)).where(columns.survey == stored.number)
@@ -99,7 +99,7 @@ def _aggregate(stored: StoredSurvey, records: Iterable[bytes]) -> dict[str, Tall
     submissions = stored.layout.unpack(stored.layout.rows(b"".join(records)))
     return {
         name: question.mechanism.aggregate(submissions[name] or [])
-        for name, question in stored.survey.questions.items()
+        for name, question in stored.survey.units.items()
     }
 
 
@@ -109,7 +109,7 @@ def _folded(connection: Connection, stored: StoredSurvey, round: int) -> dict[st
     )
     return {
         name: trusted_tally(
-            stored.survey.questions[name].mechanism, n, np.frombuffer(counts, _COUNT), Origin()
+            stored.survey.units[name].mechanism, n, np.frombuffer(counts, _COUNT), Origin()
         )
         for name, n, counts in connection.execute(query)
     }

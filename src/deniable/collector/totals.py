@@ -61,5 +61,5 @@ def of_rounds(database: Database, stored: StoredSurvey, wanted: Sequence[int]) -
             if tally.n >= stored.settings.min_respondents and tally.n:
                 latest[name] = tally
         yield
-    overall = {name: latest[name] for name in stored.survey.questions if name in latest}
+    overall = {name: latest[name] for name in stored.survey.units if name in latest}
     return Totals(stored.survey, overall, ROUND, groups)

@@ -7,18 +7,19 @@ from .branching import is_shown
 from .cells import plain
 from .coins import Coins
 from .errors import AnswerError, InvalidValueError, listing
+from .joint import cell_of
 from .memory import Memory, Topic, open_ledger
 from .question import Question
 from .repeated import Repeated
 from .survey import Survey
 
-RANK_BYTES = 2  # Of a remembered question's rank among the sorted ids.
+RANK_BYTES = 2  # Of a remembered unit's rank among the sorted ids.
 
 
 def draw_reports(
     survey: Survey, answers: Mapping[str, Any], memory: Memory, respondent: str
 ) -> dict[str, bytes]:
-    """A row for each question that is asked, returned only once its cost is on disk."""
+    """A row for each unit that is asked, returned only once its cost is on disk."""
     if not set(answers) <= set(survey.questions):
         # The key is not quoted: a mixed-up dict could have an answer there.
         raise InvalidValueError(
@@ -29,26 +30,29 @@ def draw_reports(
     for name, question in survey.questions.items():
         if not is_shown(question, survey.questions, codes):
             codes[name] = _code(question, None)
-    coins, asked, rows = Coins(), list(survey.questions), {}
+    coins, asked, rows = Coins(), list(survey.always_sent), {}
     with open_ledger(memory, [respondent]) as ledger:
-        if survey.ask == "one":
-            rank = ledger.recall_one(asked_topic(survey), b"", coins.below(len(asked)), RANK_BYTES)
-            asked = [sorted(asked)[rank]]
+        if ranked := sorted(survey.alternatives):
+            rank = ledger.recall_one(asked_topic(survey), b"", coins.below(len(ranked)), RANK_BYTES)
+            asked.append(ranked[rank])
         for name in asked:
-            question = survey.questions[name]
-            spec, topic = question.spec, question_topic(survey, question)
+            unit = survey.units[name]
+            spec, topic = unit.spec, question_topic(survey, unit)
+            code = (
+                cell_of(unit.members, survey.member_sizes, codes) if unit.members else codes[name]
+            )
             if isinstance(spec, Repeated):
-                report = spec.report(codes[name], coins, ledger, topic.name)
+                report = spec.report(code, coins, ledger, topic.name)
             else:
-                report = spec.draw(codes[name], coins)
-                if question.protect:
+                report = spec.draw(code, coins)
+                if unit.protect:
                     ledger.charge(topic, [0])
             rows[name] = report.to_bytes(spec.width, "little")
     return rows
 
 
 def asked_topic(survey: Survey) -> Topic:
-    """With ask = "one", a person keeps their question, and so never pays for the others.
+    """With ask = "one", a person keeps their unit, and so never pays for the others.
 
     The fingerprint does not cover the order of the questions, so a rank by id is what is kept.
     """

@@ -27,7 +27,7 @@ class Limits:
                 "Check the link."
             )
         first_costs = []
-        for name, question in survey.questions.items():
+        for name, question in survey.units.items():
             if not question.protect:
                 if name not in self.allow_unprotected:
                     raise InvalidValueError(
@@ -55,13 +55,13 @@ class Limits:
                 f"above lifetime_budget={self.lifetime_budget:g} (by default it is max_epsilon). "
                 "Do not answer, or raise lifetime_budget."
             )
-        specs = [question.spec for question in survey.questions.values()]
+        specs = [unit.spec for unit in survey.units.values()]
         if sum(spec.points for spec in specs if isinstance(spec, Projective)) > MAX_POINTS:
             raise InvalidValueError(
                 f"The survey's projective spaces have more than {MAX_POINTS:,} points in all, "
                 "which would take this device too long. Its curator must use local-hashing."
             )
-        if sum(spec.width for spec in specs) > MAX_SUBMISSION_BYTES:
+        if survey.submission_bytes > MAX_SUBMISSION_BYTES:
             raise InvalidValueError(
                 f"One submission would take more than {MAX_SUBMISSION_BYTES >> 10} KB. "
                 "The survey's curator must set max_bits."

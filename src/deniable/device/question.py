@@ -1,6 +1,6 @@
-"""One question of a resolved survey."""
+"""One question of a resolved survey, or one of its tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +11,7 @@ from .domains.categories import Categories, Label
 from .domains.labelled import Labelled, with_missing_as
 from .domains.ticks import Ticks
 from .errors import InvalidValueError
+from .joint import Member, table_id
 from .laws.base import Spec
 from .wording import Translations, check_labels, check_translations
 
@@ -33,15 +34,16 @@ class Question:
     show_if: Mapping[str, tuple[Label, ...]] = field(default_factory=dict, hash=False)
     bins: Bins | None = None
     translations: Translations = field(default_factory=dict, hash=False, repr=False)
+    members: tuple[str, ...] = ()  # The ids of a table's questions, sorted.
 
     def __post_init__(self) -> None:
         if not all(isinstance(text, str) for text in (self.id, self.text, self.column)):
             raise InvalidValueError("A question's id, text and column must be text.")
-        if not 0 < len(self.id) <= 100 or not self.id.isprintable():
+        if not (self.members or (0 < len(self.id) <= 100 and self.id.isprintable())):
             raise InvalidValueError(
                 f"A question's id must have 1 to 100 printable characters; got {self.id!r}."
             )
-        if self.protect and self.spec.ratio is None:
+        if self.protect and not self.is_member and self.spec.ratio is None:
             raise InvalidValueError(
                 f"Question {self.id!r} has an infinite epsilon: one of its reports proves the "
                 "answer. Keep p and q strictly between 0 and 1, or mark it protect = false."
@@ -56,6 +58,11 @@ class Question:
     @property
     def protect(self) -> bool:
         return self.spec.protects
+
+    @property
+    def is_member(self) -> bool:
+        """Whether it is sent only within tables."""
+        return isinstance(self.spec, Member)
 
     @property
     def categories(self) -> Categories | None:
@@ -121,10 +128,11 @@ class Question:
 
     @classmethod
     def from_entry(cls, entry: Mapping[str, Any]) -> Self:
+        is_member = entry["mechanism"].get("mechanism") == Member.name
         question = cls(
             entry["id"],
             entry.get("text", ""),
-            read_description(entry["mechanism"]),
+            (Member.from_description if is_member else read_description)(entry["mechanism"]),
             entry.get("column", entry["id"]),
             str(entry.get("type", "")),
             entry.get("request"),
@@ -139,6 +147,11 @@ class Question:
                 f"Question {question.id!r}: protect does not fit the mechanism."
             )
         return question
+
+    @classmethod
+    def table(cls, members: Sequence[str], spec: Spec[Any], request: str | None = None) -> Self:
+        id = table_id(members)
+        return cls(id, id, spec, id, request=request, members=tuple(members))
 
 
 def used(**keys: Any) -> dict[str, Any]:

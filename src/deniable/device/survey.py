@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,8 +11,10 @@ from typing import Any, ClassVar, Self
 from .branching import check_branches
 from .canonical import check_version, difference, fingerprint_of
 from .cells import fold
-from .errors import InvalidValueError, MismatchError, one_of
+from .descriptions import read_description
+from .errors import InvalidValueError, MismatchError, naming, one_of
 from .exact import epsilon_of, product_rounded_up, whole_number
+from .joint import MAX_TABLES, TABLE_LAWS, count_cells
 from .question import Question, used
 from .wording import Translations, check_translations
 
@@ -54,7 +56,7 @@ class Collection:
 
 @dataclass(frozen=True)
 class Survey:
-    """Questions and their resolved mechanisms."""
+    """Questions and their resolved mechanisms. What is sent is a report for each of its `units`."""
 
     question_class: ClassVar[type[Question]] = Question
 
@@ -70,6 +72,7 @@ class Survey:
     thanks: str = ""
     completion_url: str = ""
     translations: Translations = field(default_factory=dict)
+    tables: Mapping[str, Question] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not _SURVEY_ID.fullmatch(self.id):
@@ -95,11 +98,64 @@ class Survey:
                     f"true answers to the protected question {exposed!r}. Remove one of them."
                 )
         check_branches(self.questions, self.ask)
+        self._check_tables()
+
+    def _check_tables(self) -> None:
+        for name, table in self.tables.items():
+            with naming(f"table {name!r}"):
+                cells = {"categories": count_cells(table.members, self.member_sizes)}
+                if table.spec.name not in TABLE_LAWS or table.spec.domain.describe() != cells:
+                    raise InvalidValueError("Its mechanism does not fit its questions.")
+                if name in self.questions:
+                    raise InvalidValueError("A question has this id too. Rename that question.")
+        held = {name for table in self.tables.values() for name in table.members}
+        if lost := sorted(self.member_sizes.keys() - held):
+            raise InvalidValueError(f"Question {lost[0]!r} has no mechanism, and is in no table.")
+        if len(self.always_sent) > MAX_QUESTIONS:
+            raise InvalidValueError(
+                f'A submission holds at most {MAX_QUESTIONS} reports. Use ask = "one".'
+            )
+
+    @cached_property
+    def member_sizes(self) -> dict[str, int]:
+        """The number of categories of each question that is sent within tables."""
+        return {name: len(q.spec.domain) for name, q in self.questions.items() if q.is_member}
+
+    @cached_property
+    def units(self) -> Mapping[str, Question]:
+        """What has reports: each question that is in no table, and then each table."""
+        alone = {name: q for name, q in self.questions.items() if not q.is_member}
+        return alone | dict(self.tables)
+
+    @cached_property
+    def alternatives(self) -> tuple[str, ...]:
+        """The units of which a submission holds just one, drawn before any answer is read."""
+        if self.ask == "all":
+            return ()
+        return tuple(name for name, unit in self.units.items() if unit.protect or not self.tables)
+
+    @cached_property
+    def always_sent(self) -> tuple[str, ...]:
+        """The other units."""
+        drawn = set(self.alternatives)
+        return tuple(name for name in self.units if name not in drawn)
+
+    @cached_property
+    def submission_bytes(self) -> int:
+        """The most that one submission's reports take."""
+        drawn = max((self.units[name].spec.width for name in self.alternatives), default=0)
+        return drawn + sum(self.units[name].spec.width for name in self.always_sent)
 
     @cached_property
     def epsilon(self) -> float:
         """What one submission costs a respondent, over the protected questions, rounded up."""
-        ratios = [q.spec.ratio or Fraction(1) for q in self.questions.values() if q.protect]
+        return self.epsilon_of(self.questions)
+
+    def epsilon_of(self, questions: Iterable[str]) -> float:
+        """What it costs these answers, in all the protected units that hold any of them."""
+        names = set(questions)
+        holders = (u for name, u in self.units.items() if names.intersection(u.members or [name]))
+        ratios = [unit.spec.ratio or Fraction(1) for unit in holders if unit.protect]
         combine: Any = max if self.ask == "one" else product_rounded_up
         return epsilon_of(combine(ratios)) if ratios else math.inf
 
@@ -114,8 +170,12 @@ class Survey:
     def meaning(self) -> dict[str, Any]:
         """All that decides what a report means."""
         questions = {question.id: question.meaning() for question in self.questions.values()}
-        rounds = used(rounds=self._version > 1 and self.collection.rounds)
-        return {"id": self.id, "ask": self.ask, "questions": questions, **rounds}
+        tables = {
+            name: {"questions": list(table.members), "mechanism": table.spec.describe()}
+            for name, table in self.tables.items()
+        }
+        more = used(rounds=self._version > 1 and self.collection.rounds, tables=tables)
+        return {"id": self.id, "ask": self.ask, "questions": questions, **more}
 
     @cached_property
     def _version(self) -> int:
@@ -142,6 +202,10 @@ class Survey:
 
     def document(self) -> dict[str, Any]:
         """The resolved survey. `epsilon` and each `type` are for readers; nothing trusts them."""
+        tables = [
+            {"id": name, **meaning, "request": self.tables[name].request}
+            for name, meaning in self.meaning().get("tables", {}).items()
+        ]
         return {
             "format": FORMAT,
             "version": self._version,
@@ -153,6 +217,7 @@ class Survey:
             **vars(self.collection),
             **used(**{key: getattr(self, key) for key in (*_ENDING, "translations")}),
             "questions": [question.entry() for question in self.questions.values()],
+            **used(tables=tables),
         }
 
     @classmethod
@@ -164,12 +229,20 @@ class Survey:
         try:
             whole_number(len(document["questions"]), "The number of questions", 1, MAX_QUESTIONS)
             questions = [cls.question_class.from_entry(entry) for entry in document["questions"]]
+            whole_number(len(document.get("tables", ())), "The number of tables", 0, MAX_TABLES)
+            tables = [
+                cls.question_class.table(
+                    entry["questions"], read_description(entry["mechanism"]), entry.get("request")
+                )
+                for entry in document.get("tables", ())
+            ]
             survey = cls(
                 document["id"],
                 {question.id: question for question in questions},
                 document["ask"],
                 **{key: document.get(key, "") for key in _WORDING + _ENDING},
                 translations=document.get("translations", {}),
+                tables={table.id: table for table in tables},
                 collection=Collection(
                     **{key: document[key] for key in vars(Collection()) if key in document}
                 ),

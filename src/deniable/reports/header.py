@@ -67,7 +67,7 @@ class Header:
 def round_column(survey: Survey, kept: tuple[str, ...]) -> str:
     """The column of rounds, which gives way to a question or a kept column of the same name."""
     name = ROUND
-    while name in survey.questions or name in kept:
+    while name in survey.units or name in kept:
         name = "_" + name
     return name
 

@@ -60,7 +60,7 @@ class Randomizer:
                     f"The column {name!r} cannot be kept: it holds the true answers to the "
                     f"protected question {exposed.id!r}. Leave it out."
                 )
-            if fold(name) in map(fold, self.survey.questions):
+            if fold(name) in map(fold, [*self.survey.questions, *self.survey.tables]):
                 raise InvalidValueError(
                     f"The column {name!r} cannot be kept: a question's reports go under that name. "
                     "Leave it out, or rename one of them."

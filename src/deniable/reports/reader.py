@@ -62,7 +62,7 @@ class ReportFile:
         start = sum(self.group_sizes[: groups.start])
         header = self.header
         rounds = [header.round_column] if len(header.rounds) > 1 else []
-        columns = [*header.survey.questions, *kept, *rounds]
+        columns = [*header.survey.units, *kept, *rounds]
         size = group_rows(header.survey, len(kept))
         with self._opened() as parquet:
             for group in groups:
@@ -114,10 +114,10 @@ class ReportFile:
 
     def _check_columns(self, schema: Any) -> None:
         header = self.header
-        expected = [*header.survey.questions, *header.kept, *filter(None, [header.round_column])]
+        expected = [*header.survey.units, *header.kept, *filter(None, [header.round_column])]
         if sorted(schema.names) != sorted(expected) or len(set(expected)) < len(expected):
             raise damaged(f"its columns are {listing(schema.names)}, not {listing(expected)}")
-        for name, question in header.survey.questions.items():
+        for name, question in header.survey.units.items():
             width = question.mechanism.spec.width
             if schema.field(name).type not in (pyarrow.binary(width), *_LOOSE_BYTES):
                 raise _wrong_width(name, width)
@@ -137,34 +137,34 @@ def checked_submissions(
     """Check every row of an Arrow table, which has `start` rows of its file before it."""
     survey = header.survey
     round = header.rounds[0] if len(header.rounds) == 1 else round
-    drawn = np.zeros(len(table), np.uint16) if survey.ask == "one" else None
-    held = np.zeros(len(table), np.uint16)
-    reports = {}
-    for place, (name, question) in enumerate(survey.questions.items()):
+    places = {name: place for place, name in enumerate(survey.alternatives)}
+    drawn, held = np.zeros((2, len(table)), np.uint16)
+    lacking, reports = np.zeros(len(table), bool), {}
+    for name, question in survey.units.items():
         width = question.mechanism.spec.width
         try:
             column = table.column(name).cast(pyarrow.binary(width))
         except pyarrow.ArrowInvalid:
             raise _wrong_width(name, width) from None
-        holds: Any = True
-        if drawn is not None or column.null_count:
+        if name in places:
             holds = column.is_valid().to_numpy(zero_copy_only=False)
-        held += holds
-        if drawn is not None:
-            drawn[holds] = place
+            held += holds
+            drawn[holds] = places[name]
+        elif column.null_count:
+            lacking |= column.is_null().to_numpy(zero_copy_only=False)
         if (checked := _reports(question.mechanism, column)) is None:
             row = start + _rows_to_impossible(question.mechanism, column)
             raise damaged(f"row {row:,} has a report that question {name!r} cannot produce")
         checked.origin = Origin(header.simulated, round, name, header.sources)
         reports[name] = checked
-    wrong = held != (len(survey.questions) if drawn is None else 1)
-    if wrong.any():
-        wanted = "a report for every question" if drawn is None else "exactly one report"
-        raise damaged(f"row {start + int(wrong.argmax()) + 1:,} does not have {wanted}")
+    faults = {"a report for every question": lacking, "exactly one report": held != bool(places)}
+    for wanted, wrong in faults.items():
+        if wrong.any():
+            raise damaged(f"row {start + int(wrong.argmax()) + 1:,} does not have {wanted}")
     columns = {name: table.column(name) for name in kept}
     for column in columns.values():
         column.validate(full=True)  # Parquet does not check that text is UTF-8.
-    return SurveyReports(survey, len(table), reports, drawn, columns)
+    return SurveyReports(survey, len(table), reports, drawn if places else None, columns)
 
 
 class SeveralRounds(SurveyReports):

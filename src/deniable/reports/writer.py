@@ -35,7 +35,7 @@ _KEPT_CELL_BYTES = 128  # A fixed guess, since the real sizes must not shape the
 
 def group_rows(survey: Survey, kept: int = 0) -> int:
     """How many rows to hold in memory at a time, with this many kept columns."""
-    width = sum(question.mechanism.spec.width for question in survey.questions.values())
+    width = sum(question.mechanism.spec.width for question in survey.units.values())
     return max(1, min(_MOST_GROUP_ROWS, _GROUP_BYTES // (width + kept * _KEPT_CELL_BYTES)))
 
 
@@ -104,12 +104,12 @@ class ReportWriter:
             rounds = kept.pop(ROUND).cast(pyarrow.string())
         elif round is not None:
             rounds = pyarrow.repeat(str(round), len(reports))
-        if taken := [name for name in kept if name in self._survey.questions]:
+        if taken := [name for name in kept if name in self._survey.units]:
             raise InvalidValueError(
                 f"The kept column {taken[0]!r} has the name of a question. Rename one of them."
             )
         self._kept = tuple(kept)
-        columns = {name: _report_column(reports, name) for name in self._survey.questions} | kept
+        columns = {name: _report_column(reports, name) for name in self._survey.units} | kept
         if rounds is not None:
             names = pyarrow.compute.unique(rounds).to_pylist()
             if not all(names):
@@ -136,7 +136,7 @@ class ReportWriter:
         if self._parquet is None:
             # Only other columns are compressed, so that reports take the same room whatever they
             # say. The Arrow schema would hide a header added later, so both go in at the end.
-            others = table.column_names[len(self._survey.questions) :]
+            others = table.column_names[len(self._survey.units) :]
             self._parquet = pyarrow.parquet.ParquetWriter(
                 self._scratch,
                 table.schema,
@@ -156,11 +156,11 @@ class ReportWriter:
 
     def _write_footer(self) -> None:
         if self._pending is None:
-            questions = self._survey.questions
+            questions = self._survey.units
             nothing = {name: Reports.from_bytes(q.mechanism, b"") for name, q in questions.items()}
             self.write(SurveyReports(self._survey, 0, nothing))
         if not self.rows:  # A file with no rows has no rounds, and so no column for them.
-            self._pending = self._pending.select([*self._survey.questions, *self._kept])
+            self._pending = self._pending.select([*self._survey.units, *self._kept])
         self._write_group(self._pending)
         self.sources = self.sources or frozenset([os.urandom(16).hex()])
         rounds = tuple(sorted(self._rounds, key=natural_order))

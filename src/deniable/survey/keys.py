@@ -18,6 +18,7 @@ T = TypeVar("T", bound=Table)
 _SHAPES = {
     "questions": "Each question must start with a line such as [questions.sales].",
     "translations": "Each translation must start with a line such as [translations.de].",
+    "tables": 'tables must be "pairs", or lists of questions such as [["occupation", "sex"]].',
     "show_if": "show_if must name questions and their answers, as in show_if = { sales = [true] }.",
 }
 

@@ -70,6 +70,14 @@ class QuestionType(Table):
     def build(self, epsilon: Epsilon) -> Mechanism:
         raise NotImplementedError
 
+    def declared(self) -> Categories:
+        """For a type that sends one category."""
+        raise NotImplementedError
+
+    def why_in_no_table(self) -> str:
+        """The cause and its fix, or nothing if it can be a table's member."""
+        return "only yes-no and category questions can, and numbers with bins. Take it out."
+
     @staticmethod
     def read(encoder: Encoder[Any], cells: Column) -> Column:
         """The answers that a table's cells stand for."""
@@ -124,8 +132,13 @@ class Choice(QuestionType):
     def takes_budget(self) -> bool:
         return super().takes_budget and self.p is None and self.q is None
 
-    def declared(self) -> Categories:
-        raise NotImplementedError
+    def why_in_no_table(self) -> str:
+        if not self.protect:
+            return "it is not protected. Take it out, and split the results by it with --by."
+        own = {"epsilon", "permanent_epsilon", "mechanism", "p", "q", "max_bits", "design"}
+        if clashing := sorted(own & self.model_dump(exclude_defaults=True).keys()):
+            return f"it has its own {clashing[0]}. Remove that; tables share the survey's epsilon."
+        return ""
 
     def build(self, epsilon: Epsilon) -> Mechanism:
         categories = self.declared()

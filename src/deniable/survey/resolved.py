@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from deniable.bulk.encoders import Encoder
+from deniable.bulk.encoders import CategoryEncoder, Encoder
+from deniable.device.errors import naming
+from deniable.device.joint import Member
 from deniable.device.question import Question as DeviceQuestion
 from deniable.device.survey import Survey as DeviceSurvey
 from deniable.mechanisms.base import Mechanism
@@ -28,13 +30,16 @@ class Question(DeviceQuestion):
 
     @cached_property
     def mechanism(self) -> Mechanism:
+        if isinstance(self.spec, Member):
+            with naming(f"question {self.id!r}"):
+                self.spec.refuse()
         return mechanism_for(self.spec)
 
     @cached_property
     def encoder(self) -> Encoder[Any]:
         """As the mechanism's, but it also knows labels and bins."""
-        kind = BinsEncoder if self.bins else type(self.mechanism.encoder)
-        return kind(self.domain)
+        kind = CategoryEncoder if self.is_member else type(self.mechanism.encoder)
+        return (BinsEncoder if self.bins else kind)(self.domain)
 
     @property
     def rules(self) -> type[QuestionType]:
@@ -45,15 +50,21 @@ class Question(DeviceQuestion):
 class ResolvedSurvey(DeviceSurvey):
     question_class = Question
     questions: Mapping[str, Question]
+    tables: Mapping[str, Question]
+    units: Mapping[str, Question]
 
 
 S = TypeVar("S", bound=ResolvedSurvey)
 
 
 def resolved_as(survey: S, stored: ResolvedSurvey) -> S:
-    """The survey, with the stored mechanism for each question whose request is unchanged."""
-    questions = dict(survey.questions)
-    for name, old in stored.questions.items():
-        if old.request and name in questions and questions[name].request == old.request:
-            questions[name] = replace(questions[name], spec=old.spec)
-    return replace(survey, questions=questions)
+    """The survey, with the stored mechanism for each unit whose request is unchanged."""
+
+    def kept(new: Mapping[str, Question]) -> dict[str, Question]:
+        return dict(new) | {
+            name: replace(new[name], spec=old.spec)
+            for name, old in stored.units.items()
+            if old.request and name in new and new[name].request == old.request
+        }
+
+    return replace(survey, questions=kept(survey.questions), tables=kept(survey.tables))

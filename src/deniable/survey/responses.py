@@ -19,8 +19,10 @@ from deniable.device.errors import (
     InvalidValueError,
     UnknownKeyError,
     counted,
+    listing,
     suggestion,
 )
+from deniable.device.joint import cell_of
 from deniable.device.memory import Ledger, Memory
 from deniable.device.repeated import Repeated
 from deniable.mechanisms.repeated import round_name
@@ -35,12 +37,12 @@ from deniable.system.extras import require
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SurveyReports:
-    """Submissions to a survey, one to a row. `reports["sales"]` is one question's `Reports`."""
+    """Submissions to a survey, one to a row. `reports["sales"]` is one unit's `Reports`."""
 
     survey: Any  # The `Survey`.
     _rows: int
-    by_question: Mapping[str, Reports]
-    # With ask = "one", the position in `survey.questions` of the question that each row holds.
+    by_question: Mapping[str, Reports]  # For each of the survey's units.
+    # With ask = "one", the position in `survey.alternatives` of the one that each row holds.
     drawn: NDArray[Any] | None = None
     # Columns carried beside the reports, in any form that pandas takes.
     kept: Mapping[str, Any] = field(default_factory=dict)
@@ -73,6 +75,12 @@ class SurveyReports:
 
     def __getitem__(self, question: str) -> Reports:
         if question not in self.by_question:
+            if question in self.survey.member_sizes:
+                tables = [id for id, x in self.survey.tables.items() if question in x.members]
+                raise UnknownKeyError(
+                    f"{question!r} has no reports of its own: it is sent within {listing(tables)}. "
+                    f"Its shares are dn.estimate(reports)[{question!r}]."
+                )
             raise UnknownKeyError(
                 f"There is no question {question!r}. {suggestion(question, self.by_question)}"
             )
@@ -89,10 +97,10 @@ class SurveyReports:
         return f"<{counted(self._rows, kind)} to {self.survey!r}>"
 
     def holds(self, question: str) -> NDArray[np.bool_]:
-        """Which rows have a report for this question."""
-        if self.drawn is None:
+        """Which rows have a report for this unit."""
+        if self.drawn is None or question in self.survey.always_sent:
             return np.ones(self._rows, bool)
-        return np.equal(self.drawn, list(self.survey.questions).index(question))
+        return np.equal(self.drawn, self.survey.alternatives.index(question))
 
 
 def randomize_prepared(
@@ -115,16 +123,15 @@ def randomize_prepared(
     with (
         batch_ledger(memory, respondents, rows, source.simulated) if remembers else nullcontext()
     ) as ledger:
-        drawn = _draw_questions(survey, rows, source, ledger) if survey.ask == "one" else None
-        reports = {}
-        for place, (name, question) in enumerate(survey.questions.items()):
-            answers = prepared[name] if drawn is None else prepared[name][drawn == place]
-            mechanism = question.mechanism
+        drawn, reports = draw_units(survey, rows, source, ledger), {}
+        for name, chosen, answers in answers_by_unit(survey, prepared, drawn):
+            unit = survey.units[name]
+            mechanism = unit.mechanism
             if ledger is None:
                 data = mechanism.kernel.randomize(answers, source)
             else:
-                places = range(rows) if drawn is None else np.flatnonzero(drawn == place).tolist()
-                data = _charged(survey, question, answers, source, ledger, places)
+                places = np.arange(rows)[chosen].tolist()
+                data = _charged(survey, unit, answers, source, ledger, places)
             reports[name] = trusted_reports(mechanism, data, Origin(source.simulated, named, name))
     return SurveyReports(survey, rows, reports, drawn)
 
@@ -134,16 +141,33 @@ def needs_memory(survey: ResolvedSurvey) -> bool:
     return any(isinstance(question.spec, Repeated) for question in survey.questions.values())
 
 
-def _draw_questions(
-    survey: ResolvedSurvey, rows: int, source: RandomSource, ledger: Ledger | None
-) -> NDArray[Any]:
-    """The position of each row's question."""
-    drawn = uniform(source, len(survey.questions), rows)
+def answers_by_unit(
+    survey: ResolvedSurvey, prepared: Mapping[str, NDArray[Any]], drawn: NDArray[Any] | None
+) -> Iterator[tuple[str, Any, NDArray[Any]]]:
+    """Each unit's id, the rows that send it, and their answers as its kernel takes them."""
+    places = {name: place for place, name in enumerate(survey.alternatives)}
+    for name, unit in survey.units.items():
+        rows = np.flatnonzero(drawn == places[name]) if name in places else slice(None)
+        if unit.members:
+            codes = {member: prepared[member][rows].astype(np.intp) for member in unit.members}
+            cells = cell_of(unit.members, survey.member_sizes, codes)
+            yield name, rows, unit.encoder.prepare(cells)
+        else:
+            yield name, rows, prepared[name][rows]
+
+
+def draw_units(
+    survey: ResolvedSurvey, rows: int, source: RandomSource, ledger: Ledger | None = None
+) -> NDArray[Any] | None:
+    """The position of each row's unit among the alternatives, if there are any."""
+    if not survey.alternatives:
+        return None
+    drawn = uniform(source, len(survey.alternatives), rows)
     if ledger is None:
         return drawn
     ranks = bits.integers_to_rows(drawn, RANK_BYTES)
     ranks = recall(ledger, asked_topic(survey), range(rows), None, ranks)
-    return np.argsort(list(survey.questions))[bits.rows_to_integers(ranks)].astype(drawn.dtype)
+    return np.argsort(survey.alternatives)[bits.rows_to_integers(ranks)].astype(drawn.dtype)
 
 
 def _charged(

@@ -15,8 +15,10 @@ from deniable.device.canonical import check_version
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError, naming, one_of
 from deniable.device.exact import MIN_EPSILON, checked_epsilon, whole_number
+from deniable.device.joint import Member, count_cells
 from deniable.device.repeated import Repeated
 from deniable.device.survey import MAX_QUESTIONS, Collection, Survey
+from deniable.survey.joint import table_law, table_members
 from deniable.survey.keys import Table, validated
 from deniable.survey.question_types import (
     QUESTION_TYPES,
@@ -33,7 +35,7 @@ from deniable.survey.wording import all_labels, language_tag, translated
 
 VERSION = 1
 
-_KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "scale")
+_KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "scale", "tables")
 _LINK = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?#]\S*)?", re.IGNORECASE)
 _S = TypeVar("_S", bound=Survey)
 
@@ -50,6 +52,7 @@ class _SurveyKeys(Table):
     language: str = ""
     translations: dict[str, dict[str, Any]] = Field(default={})
     ask: Literal["all", "one"] = "all"
+    tables: list[list[str]] | Literal["pairs"] = Field(default=[])
     epsilon: float | None = None
     min_respondents: int = Collection.min_respondents
     invitations: bool = False
@@ -62,7 +65,9 @@ class _SurveyKeys(Table):
 def parse_survey(text: str, survey_class: type[_S]) -> _S:
     document = parse_toml(text)
     check_version({"version": VERSION} | document, "survey file", VERSION)
-    keys = validated(_SurveyKeys, _tolerant(document))
+    document = _tolerant(document)
+    usual_ask = {"ask": "one"} if document.get("tables") == "pairs" else {}
+    keys = validated(_SurveyKeys, usual_ask | document)
     whole_number(len(keys.questions), "The number of questions", 1, MAX_QUESTIONS)
     requests = {}
     for name, typed in keys.questions.items():
@@ -77,13 +82,15 @@ def parse_survey(text: str, survey_class: type[_S]) -> _S:
             "completion_url must be a whole link that starts with https:// and has no spaces; "
             f"got {keys.completion_url!r}."
         )
-    questions, translations = translated(_resolve(requests, keys), keys.translations)
+    questions, tables = _resolve(requests, keys)
+    questions, translations = translated(questions, keys.translations)
     as_written = {"id", "ask", "title", "intro", "consent", "contact", "thanks", "completion_url"}
     survey = survey_class(
         questions=_with_conditions(questions, requests),
         collection=Collection(**keys.model_dump(include=set(vars(Collection())))),
         language=keys.language and language_tag(keys.language),
         translations=translations,
+        tables=tables,
         **keys.model_dump(include=as_written),
     )
     if keys.epsilon is not None and survey.epsilon > keys.epsilon:
@@ -107,41 +114,61 @@ def _tolerant(table: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _resolve(requests: Mapping[str, QuestionType], keys: _SurveyKeys) -> dict[str, Question]:
-    """Build the questions that state their own cost, then share what is left among the rest."""
+def _resolve(
+    requests: Mapping[str, QuestionType], keys: _SurveyKeys
+) -> tuple[dict[str, Question], dict[str, Question]]:
+    """The questions and the tables. Units that state no cost share what the others leave."""
+    members = table_members(keys.tables, requests)
+    held = {name for names in members.values() for name in names}
     questions = {
-        name: _question(name, request, request.epsilon)
+        name: _question(name, request, request.epsilon, name in held)
         for name, request in requests.items()
-        if keys.epsilon is None or not request.takes_budget
+        if name in held or keys.epsilon is None or not request.takes_budget
     }
-    budget = None if keys.epsilon is None else checked_epsilon(keys.epsilon)
-    if budget is not None and (sharing := len(requests) - len(questions)):
+    if keys.epsilon is None:
+        if members:
+            raise InvalidValueError(
+                "Tables share the survey's epsilon. Add epsilon = 2 at the top."
+            )
+        return questions, {}
+    budget = checked_epsilon(keys.epsilon)
+    if sharing := len(requests) - len(questions) + len(members):
         if keys.ask == "all":
-            spent = sum(Fraction(q.spec.epsilon) for q in questions.values() if q.protect)
-            budget = (budget - spent) / sharing
+            paying = (q for q in questions.values() if q.protect and not q.is_member)
+            budget = (budget - sum(Fraction(q.spec.epsilon) for q in paying)) / sharing
         if budget < MIN_EPSILON:
             raise InvalidValueError(
                 f"The survey's epsilon of {keys.epsilon:g} leaves less than {MIN_EPSILON} for each "
                 'question without one of its own. Raise it, lower the others, or use ask = "one".'
             )
+    sizes, tables = {name: len(questions[name].spec.domain) for name in held}, {}
+    for id, names in members.items():
+        with naming(f"table {id!r}"):
+            cells = count_cells(names, sizes)
+        request = _digest({"cells": cells, "epsilon": str(budget)})
+        tables[id] = Question.table(names, table_law(cells, budget), request)
     return {
         name: questions.get(name) or _question(name, request, budget)
         for name, request in requests.items()
-    }
+    }, tables
 
 
-def _question(name: str, request: QuestionType, epsilon: float | Fraction | None) -> Question:
+def _digest(request: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+
+
+def _question(
+    name: str, request: QuestionType, epsilon: float | Fraction | None, is_member: bool = False
+) -> Question:
     with naming(f"question {name!r}"):
-        mechanism = request.build(epsilon)
+        spec = Member(request.declared()) if is_member else request.build(epsilon).spec
     # Only keys that differ from their defaults count, so a later release may add keys.
     asked = request.model_dump(exclude=WORDING | {"epsilon"}, exclude_defaults=True)
     asked["epsilon"] = None if epsilon is None else str(Fraction(epsilon))
-    digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+    digest = _digest(asked)
     column = name if request.column is None else str(request.column)
     bins = request.binning
-    question = Question(
-        name, request.text or name, mechanism.spec, column, request.type, digest, bins=bins
-    )
+    question = Question(name, request.text or name, spec, column, request.type, digest, bins=bins)
     with naming(f"question {name!r}"):
         labels = all_labels(question, getattr(request, "labels", ()))
     return replace(question, labels=labels, ordered=getattr(request, "ordered", bool(bins)))
@@ -178,6 +205,11 @@ def _named_categories(parent: Question | None, given: Any) -> tuple[Any, ...]:
 def _check_rounds(survey: Survey) -> None:
     if survey.collection.rounds is None:
         return
+    if survey.tables:
+        raise InvalidValueError(
+            "With rounds, a table's fresh noise each time would soon give its answers away. "
+            "Remove rounds or tables."
+        )
     for question in survey.questions.values():
         if question.protect and not isinstance(question.spec, Repeated):
             raise InvalidValueError(
