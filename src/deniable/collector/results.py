@@ -21,7 +21,7 @@ from deniable.render import display, formats, writers
 from deniable.render.catalogue import say
 from deniable.reports.header import ROUND
 from deniable.results.estimator import Estimator
-from deniable.results.model import Results, entries_of, passed_on
+from deniable.results.model import Results, entries_of, passed_on, questions_and_tables
 from deniable.results.page import for_page
 from deniable.results.pool import Totals
 
@@ -94,10 +94,9 @@ def _written(
     stored: StoredSurvey, sums: Totals, query: Query, heading: dict[str, Any]
 ) -> Steps[Answer]:
     least, findings = max(stored.settings.min_respondents, 1), {}
-    for name, tally in sums.overall.items():
-        if tally.n >= least:
-            yield
-            finding = query.estimator.finding(sums, name)
+    for name, finding in query.estimator.findings(sums, least):
+        yield
+        if finding is not None:
             findings[name] = for_page(finding) if query.format == "html" else finding
     if not findings and query.format != "json":
         needed = counted(least, "respondent")
@@ -107,7 +106,7 @@ def _written(
         "simulated": any(finding.simulated for finding in findings.values()),
         "confidence": query.estimator.confidence,
         "interval": query.estimator.interval,
-        "questions": (yield from _questions(shown, query)),
+        **questions_and_tables((yield from _questions(shown, query)).items()),
         **heading,
     }
     if query.format == "html":

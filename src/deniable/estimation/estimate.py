@@ -139,7 +139,7 @@ class Estimate(BaseEstimate):
 
     @property
     def _is_histogram(self) -> bool:
-        return self._basis.type in ("yes-no", "category")
+        return self._basis.type in ("yes-no", "category", "table")
 
     def _row(self, place: int) -> Row:
         count, share = float(self.counts[place]), float(self.shares[place])

@@ -34,6 +34,11 @@ def confidence_text(confidence: float) -> str:
     return f"{100 * confidence:.10g}%"
 
 
+def entries_in(document: Json) -> list[tuple[str, Any]]:
+    """Its questions, and then its tables."""
+    return [*document["questions"].items(), *document.get("tables", {}).items()]
+
+
 def is_noisy(entry: Json) -> bool:
     return bool(entry["mechanism"] != UNPROTECTED)
 

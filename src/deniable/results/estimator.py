@@ -1,5 +1,6 @@
 """From a tally to its estimate, as the options of a command or a request ask."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from deniable.estimation.estimate import CONSISTENT_METHODS, made_consistent
 from deniable.estimation.intervals import check_confidence
 from deniable.mechanisms.tally import Tally
 from deniable.results.groups import Finding, Group
+from deniable.results.joint import JointFindings, TableSums, without_groups
 from deniable.results.pool import Totals
 from deniable.survey.question_types import QuestionType, type_of
 from deniable.survey.resolved import Question
@@ -42,11 +44,31 @@ class Estimator:
         given = {"top": self.top, "candidates": self.candidates} if rules.searchable else {}
         search = {name: value for name, value in given.items() if value is not None}
         found = rules.estimate(tally, confidence=self.confidence, interval=self.interval, **search)
+        return self._adjusted(found)
+
+    def findings(self, totals: Totals, least: int = 1) -> Iterator[tuple[str, Finding | None]]:
+        """For each question and then each table; `None` if it has fewer than `least` reports."""
+        survey = totals.survey
+        joint = survey and JointFindings(survey, totals, self.pooled)
+        for name in [*survey.questions, *survey.tables] if survey else totals.overall:
+            if joint and (name in joint.survey.tables or name in joint.survey.member_sizes):
+                yield name, joint.finding(name) if joint.everyone.people(name) >= least else None
+            elif name not in totals.overall or totals.overall[name].n < least:
+                yield name, None
+            elif survey and totals.by in survey.member_sizes:
+                yield name, without_groups(self._finding(totals, name), str(totals.by))
+            else:
+                yield name, self._finding(totals, name)
+
+    def pooled(self, tables: TableSums, name: str) -> BaseEstimate:
+        """Of a table, or of a question that is sent in tables."""
+        return self._adjusted(tables.estimate(name, self.confidence, self.interval))
+
+    def _adjusted(self, found: BaseEstimate) -> BaseEstimate:
         method = self.consistent if isinstance(self.consistent, str) else "auto"
         return made_consistent(found, method) if self.consistent else found
 
-    def finding(self, totals: Totals, name: str) -> Finding:
-        """For one question that has reports, and for each of its groups."""
+    def _finding(self, totals: Totals, name: str) -> Finding:
         question = totals.survey.questions.get(name) if totals.survey else None
         estimate = partial(self.estimate, question=question)
         groups = {key: Group(part, estimate) for key, part in totals.groups.get(name, {}).items()}

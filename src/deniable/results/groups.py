@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from deniable.estimation.base import BaseEstimate, entry_of
-from deniable.mechanisms.tally import Tally
 from deniable.render.display import MOST_PRINTED
-from deniable.results.sums import Sum
 
 
 class Group:
-    """One group's reports, and how to estimate from them."""
+    """One group's reports, and how to estimate from them. `total` acts as a `Sum` does."""
 
-    def __init__(self, total: Sum, estimate: Callable[[Tally], BaseEstimate]) -> None:
+    def __init__(self, total: Any, estimate: Callable[[Any], BaseEstimate]) -> None:
         self.n, self.simulated = total.n, total.simulated
         self._total, self._estimate = total, estimate
         self._kept: tuple[int, bytes] | None = None  # The rows of a whole entry, and its pickle.

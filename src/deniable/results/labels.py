@@ -1,6 +1,6 @@
 """A survey's wording in its results: labels for rows and groups, and the order of a scale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from deniable.bulk.groups import group_text, unused
@@ -8,10 +8,12 @@ from deniable.render.catalogue import say
 from deniable.survey.resolved import Question
 
 
-def worded(entry: dict[str, Any], question: Question | None, language: str) -> dict[str, Any]:
+def worded(
+    entry: dict[str, Any], name: str, questions: Mapping[str, Question], language: str
+) -> dict[str, Any]:
     """The JSON entry, with what only the survey knows."""
-    if question is None:
-        return entry
+    if (question := questions.get(name)) is None:
+        return _worded_table(entry, [questions[id] for id in entry.get("questions", ())], language)
     entry["type"], rows = question.sent_type, entry["estimates"]
     if question.ordered and (categories := question.categories):
         entry["ordered"] = True
@@ -23,6 +25,15 @@ def worded(entry: dict[str, Any], question: Question | None, language: str) -> d
             | row
             for row in rows
         ]
+    return entry
+
+
+def _worded_table(entry: dict[str, Any], members: list[Question], language: str) -> dict[str, Any]:
+    if any(member.labels for member in members):
+        for place, row in enumerate(entry["estimates"]):
+            cell = row["category"]
+            label = [_label(*each, language) for each in zip(members, cell, strict=True)]
+            entry["estimates"][place] = {"category": cell, "label": label} | row
     return entry
 
 

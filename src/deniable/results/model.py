@@ -1,16 +1,17 @@
 """The results of a survey, of a simulation or of an analysis."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
 from typing import Any
 
-from deniable.device.errors import InvalidValueError, UnknownKeyError, suggestion
+from deniable.device.errors import InvalidValueError, UnknownKeyError, listing, suggestion
 from deniable.device.survey import Collection
 from deniable.estimation.base import Basis
+from deniable.estimation.joint.estimate import TableEstimate, arranged
 from deniable.render import formats
 from deniable.render.catalogue import ENGLISH, plain
-from deniable.render.display import MOST_PRINTED, MOST_ROWS, remarks_of
+from deniable.render.display import MOST_PRINTED, MOST_ROWS, entries_in, remarks_of
 from deniable.render.frames import frame_of
 from deniable.render.tables import Displayed, Table, tables_html
 from deniable.render.voice import Voice
@@ -24,7 +25,7 @@ from deniable.system.paths import natural_order
 
 
 class Results(Displayed):
-    """An estimate for each question: `results["sales"]`. Get them from `deniable.estimate`."""
+    """Estimates: `results["sales"]`, or a table's `results["sex", "job"]`. See `dn.estimate`."""
 
     def __init__(
         self,
@@ -73,7 +74,9 @@ class Results(Displayed):
     def _repr_html_(self) -> str:
         return tables_html(formats.notebook_tables(lazy_document(self, MOST_PRINTED)))
 
-    def __getitem__(self, question: str) -> Any:
+    def __getitem__(self, question: str | tuple[str, ...]) -> Any:
+        if isinstance(question, tuple):
+            return self._table(question)
         if question not in self._findings:
             raise UnknownKeyError(
                 f"There are no results for {question!r}. {suggestion(question, self)}"
@@ -81,16 +84,31 @@ class Results(Displayed):
         return self._findings[question].estimate
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._findings)
+        return (name for name in self._findings if name not in self._tables)
 
     def __len__(self) -> int:
-        return len(self._findings)
+        return len(self._findings) - len(self._tables)
+
+    @property
+    def _tables(self) -> dict[str, TableEstimate]:
+        estimates = {name: finding.estimate for name, finding in self._findings.items()}
+        return {name: x for name, x in estimates.items() if isinstance(x, TableEstimate)}
+
+    def _table(self, named: tuple[str, ...]) -> Any:
+        if 1 < len(set(named)) == len(named):
+            for table in sorted(self._tables.values(), key=len):
+                if set(named) <= set(table.questions):
+                    return arranged(table, named)
+        fix = f"The tables with reports are {listing(self._tables)}."
+        if not self._tables:
+            fix = "Add tables to the survey file, or use dn.analysis.crosstab on the reports."
+        raise UnknownKeyError(f"No table holds {listing(named)} together. {fix}")
 
 
 def document_of(results: Results, limit: int | None = None) -> dict[str, Any]:
     """The one JSON shape of the commands and the collector, with up to `limit` rows an entry."""
     document = lazy_document(results, limit)
-    for entry in document["questions"].values():
+    for _, entry in entries_in(document):
         if "groups" in entry:
             entry["groups"] = dict(entry["groups"])
     return document
@@ -104,17 +122,25 @@ def lazy_document(results: Results, limit: int | None = None) -> dict[str, Any]:
         "simulated": any(found.simulated for found in findings.values()),
         "confidence": first.confidence,
         "interval": first.interval,
-        "questions": dict(entries_of(results, limit)),
+        **questions_and_tables(entries_of(results, limit)),
     }
     return document if results._round is None else document | {"round": results._round}
 
 
+def questions_and_tables(entries: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The document's two keys. It has `tables` only if there are any."""
+    parts: dict[str, Any] = {"questions": {}}
+    for name, entry in entries:
+        parts.setdefault("tables" if entry["type"] == "table" else "questions", {})[name] = entry
+    return parts
+
+
 def entries_of(results: Results, limit: int | None) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The document's questions, one at a time."""
+    """The document's questions and tables, one at a time."""
     questions = results._survey.questions if results._survey else {}
     language = results._merged_in or ENGLISH
     for name, finding in results._findings.items():
-        wording = partial(worded, question=questions.get(name), language=language)
+        wording = partial(worded, name=name, questions=questions, language=language)
         entry = wording(finding.entry(limit))
         if finding.groups:
             by = None if _is_trend(results) else questions.get(finding.by or "")

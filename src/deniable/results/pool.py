@@ -39,11 +39,12 @@ class Totals:
     """Pooled reports. `survey` is `None` if they all came from tally files."""
 
     survey: Survey | None
-    overall: Mapping[str, Tally]  # In the survey's order. With groups of rounds, the latest.
+    overall: Mapping[str, Tally]  # By unit, in order. With groups of rounds, the latest.
     by: str | None = None
-    groups: Mapping[str, Mapping[str, Sum]] = field(default_factory=dict)  # By question.
+    groups: Mapping[str, Mapping[str, Sum]] = field(default_factory=dict)  # By unit.
     round: str | None = None  # That of `overall`.
     notes: tuple[str, ...] = ()  # About the groups, for each question that has them.
+    group_order: tuple[str, ...] = ()
 
 
 class Pool:
@@ -71,7 +72,7 @@ class Pool:
         # Thousands of parts share one copy of the survey.
         file.header = replace(header, survey=self._survey or header.survey)
         if header.rows and (rounds := self.wanted_rounds(path, header.rounds)):
-            self._claim(path, header.sources, header.survey.questions, rounds)
+            self._claim(path, header.sources, header.survey.units, rounds)
             by = self.grouping(path, header.survey, header.kept, bool(header.rounds))
             self._jobs.append(Job(file, self._round, by))
 
@@ -100,7 +101,7 @@ class Pool:
         require_survey(place, survey, self.survey_id)
         if self._survey is None:
             self._survey = survey
-            self._questions = {name: (q.mechanism, place) for name, q in survey.questions.items()}
+            self._questions = {name: (q.mechanism, place) for name, q in survey.units.items()}
         first = next(iter(self._questions.values()))[1]
         problem = f"{place} and {first} belong to different surveys"
         self._survey.require_same(survey, problem, "Estimate each by itself.")
@@ -159,7 +160,7 @@ class Pool:
             )
         with naming(place):
             self._by = grouping_column(self._by, survey, kept)  # As the data spells it.
-        return self._by
+        return None if self._by in survey.member_sizes else self._by  # Tables give those.
 
     def totals(self, run: Runner = run_jobs, progress: Progress = no_progress) -> Totals:
         """Count everything. Call it once."""
@@ -188,7 +189,7 @@ class Pool:
             name: {label: found[key] for key, label in labels.items() if key in found}
             for name, found in groups.items()
         }
-        return Totals(self._survey, sums, by, ordered, round, tuple(notes))
+        return Totals(self._survey, sums, by, ordered, round, tuple(notes), tuple(labels.values()))
 
     def _shown_round(self) -> str | None:
         rounds = sorted(self._rounds, key=natural_order)

@@ -121,29 +121,31 @@ def run_jobs(jobs: Sequence[Job], progress: Progress) -> Tallies:
 
 
 def grouping_column(wanted: str, survey: Survey, kept: Iterable[str]) -> str:
-    """The kept column or unprotected question that `wanted` names."""
+    """The kept column, unprotected question or member of a table that `wanted` names."""
     names = [*survey.questions, *kept]
     try:
         name = names[find_column(wanted, names)]
     except UnknownKeyError as error:
         raise UnknownKeyError(
             f"{error} Only a column that `deniable randomize --keep` carried over, or a question "
-            "with protect = false, can form groups."
+            "with protect = false or in a table, can form groups."
         ) from None
     if name in survey.questions and (cause := why_no_groups(survey, name)):
         fix = "Group by a kept column"
-        if survey.ask != "one":
+        if survey.always_sent:
             fix += " or a question with protect = false, or use deniable.analysis.crosstab"
-        raise InvalidValueError(f"{cause} {fix}.")
+        raise InvalidValueError(f"{cause} {fix}. A survey's `tables` can split one by another.")
     return name
 
 
 def why_no_groups(survey: Survey, name: str) -> str:
     """Empty if this question can form groups."""
     question = survey.questions[name]
+    if question.is_member:
+        return ""
     if question.protect:
         return f"The answers to {name!r} are randomized, so no one's group is known."
-    if survey.ask == "one":
+    if name in survey.alternatives:
         return (
             f'With ask = "one", those who answered {name!r} answered nothing else, so it cannot '
             "form groups."

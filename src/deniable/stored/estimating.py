@@ -103,12 +103,12 @@ def _results(totals: Totals, estimator: Estimator, note: Callable[[str], None]) 
         raise InvalidValueError("There are no reports to estimate from. Collect some first.")
     findings = {}
     of_round = [] if totals.round is None else [say("results.round", round=totals.round)]
-    for name, tally in totals.overall.items():
-        if not tally.n:
+    for name, finding in estimator.findings(totals):
+        if finding is None:
             key = "results.no_reports_in_round" if of_round else "results.no_reports"
             note(say(key, question=repr(name), round=totals.round))
             continue
-        findings[name] = replace(estimator.finding(totals, name), notes=of_round)
+        findings[name] = replace(finding, notes=[*finding.notes, *of_round])
     return Results(findings, totals.survey, totals.round)
 
 
