@@ -21,7 +21,7 @@ function acceptsAll({ mechanism: { type, description }, bins }) {
 export function checkBranches(questions, ask) {
   questions.forEach((question, place) => {
     for (const [name, values] of Object.entries(question.showIf)) {
-      const rule = (holds, problem) => demand(holds, `the follow-up "${question.id}" ${problem}`);
+      const rule = (isKept, problem) => demand(isKept, `the follow-up "${question.id}" ${problem}`);
       const parent = questions.slice(0, place).find(({ id }) => id === name);
       rule(ask === "all", 'does not go with ask = "one"');
       rule(parent?.mechanism.description.categories, "must name an earlier question with categories");

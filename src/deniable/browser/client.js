@@ -2,6 +2,7 @@
 
 import { answerTo, shownQuestions } from "./branching.js";
 import { badAnswer, demand, fail } from "./errors.js";
+import { cellOf, holds } from "./joint.js";
 import { checkLimits, lifetimeCost, limitsIn } from "./limits.js";
 import { readLink } from "./link.js";
 import { rowCount } from "./memory.js";
@@ -33,8 +34,12 @@ export class Client {
   #invitation;
   #budget;
   #rounds;
+  /** With ask = "one", the id of the unit that was drawn. */
+  #drawn;
   survey;
-  /** Those to ask. With ask = "one", that is the one that was drawn. */
+  /** The tables and lone questions that this respondent sends a report for. */
+  units;
+  /** Those to ask: all whose answers the `units` hold, in the survey's order. */
   questions;
 
   static async open(link, options = {}) {
@@ -63,15 +68,17 @@ export class Client {
       );
     }
     checkLimits(survey, limits);
-    client.questions = await client.#update((record) => {
+    const { units, alternatives } = survey;
+    client.#drawn = await client.#update((record) => {
       record.survey = document;
       if (document.rounds === "manual") record.firstRound ??= document.round;
-      if (survey.ask === "all") return survey.questions;
-      // The draw is kept, so that neither a reload nor a new round can change the question.
+      if (!alternatives.length) return undefined;
+      // The draw is kept, so that neither a reload nor a new round can change the unit.
       const { draws } = client.#own(record).person;
-      const drawn = named(draws, survey.fingerprint, { id: survey.questions[uniform(survey.questions.length)].id });
-      return survey.questions.filter((question) => question.id === drawn.id);
+      return named(draws, survey.fingerprint, { id: alternatives[uniform(alternatives.length)].id }).id;
     });
+    client.units = units.filter((unit) => unit.id === client.#drawn || !alternatives.includes(unit));
+    client.questions = survey.questions.filter((question) => client.units.some((unit) => holds(unit, question)));
     return client;
   }
 
@@ -120,7 +127,7 @@ export class Client {
       const isNew = !turn.submission;
       if (isNew && closed) fail("survey_closed", "This survey is closed.");
       if (isNew) {
-        if (ask === "one") named(person.draws, fingerprint, { id: this.questions[0].id }); // `forget` erases the draw.
+        if (ask === "one") named(person.draws, fingerprint, { id: this.#drawn }); // `forget` erases the draw.
         const id = randomId();
         turn.submission = { id, reports: this.#randomize(answers, person, lifetimeBudget), ...(round && { round }) };
       }
@@ -235,26 +242,31 @@ export class Client {
 
   /** If this throws, nothing that it drew is stored or sent. */
   #randomize(answers, person, budget) {
-    const { questions, round } = this.survey;
+    const { questions, units, round } = this.survey;
     if (typeof answers !== "object" || !answers || answers[Symbol.iterator])
       badAnswer("must be a plain object, keyed by question id");
     const unknown = Object.keys(answers).find((name) => !questions.some(({ id }) => id === name));
     if (unknown !== undefined) fail("invalid_answer", `There is no question "${unknown}".`, { question: unknown });
     const shown = new Set(this.shown(answers));
-    const reports = this.questions.map((question) => {
-      const { id, mechanism, toSend } = question;
-      // A memory shows the answer to whoever holds the device, so it is kept only if there are rounds.
-      const memory = mechanism.permanentEpsilon && (round ? named(person.memories, id) : {});
+    const given = new Map();
+    for (const question of this.questions) {
+      const { id, toSend } = question;
       try {
         const answer = toSend(answerTo(id, answers)); // Even if hidden, so that no error depends on the branch.
-        return [id, mechanism.randomize(shown.has(question) ? answer : null, memory)];
+        given.set(question, shown.has(question) ? answer : null);
       } catch (error) {
         throw Object.assign(error, { message: `${id}: ${error.message}`, question: id });
       }
+    }
+    const reports = this.units.map((unit) => {
+      const { id, mechanism } = unit;
+      // A memory shows the answer to whoever holds the device, so it is kept only if there are rounds.
+      const memory = mechanism.permanentEpsilon && (round ? named(person.memories, id) : {});
+      return [id, mechanism.randomize(unit.members ? cellOf(unit, given) : given.get(unit), memory)];
     });
     // Each remembered row is paid for once. Without rounds, a question is only ever answered once.
     const draws = (id) => (round ? rowCount(person.memories.find(({ name }) => name === id)) : 1);
-    person.spent = lifetimeCost(round ? questions : this.questions, draws, person.spent, budget);
+    person.spent = lifetimeCost(round ? units : this.units, draws, person.spent, budget);
     return Object.fromEntries(reports);
   }
 

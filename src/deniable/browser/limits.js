@@ -34,9 +34,9 @@ export function checkLimits(survey, { maxEpsilon, lifetimeBudget, allowUnprotect
   }
 }
 
-/** The cost of all of a person's draws, where `draws(id)` counts a question's. Refuses a rise past `budget`. */
-export function lifetimeCost(questions, draws, spentBefore, budget) {
-  const costs = questions
+/** The cost of all of a person's draws, where `draws(id)` counts a unit's. Refuses a rise past `budget`. */
+export function lifetimeCost(units, draws, spentBefore, budget) {
+  const costs = units
     .filter(({ protect }) => protect)
     .map(({ id, mechanism }) => raise(ratios.get(mechanism).ever, draws(id)));
   const spent = epsilonOf(costs.reduce(times, ONE));

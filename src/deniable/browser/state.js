@@ -2,7 +2,7 @@
 //   survey   the last one accepted, for use offline, with `firstRound`, the first round ever seen
 //   queue    submissions that no collector has acknowledged yet, whoever made them, each with
 //            `claimedAt` while some tab is sending it
-//   people   for each respondent: the fingerprint and kind of rounds answered, the question drawn, a
+//   people   for each respondent: the fingerprint and kind of rounds answered, the unit drawn, a
 //            memory for each repeated question, and for each round the submission and its fate. Whoever
 //            submitted last comes last.
 //
