@@ -1,7 +1,9 @@
-// What a question's categories are called, in the reader's language.
+// What a question and its categories are called, in the reader's language.
 
-import { labelText, say, translationOf } from "./language.js";
+import { labelText, say, translationOf, wording } from "./language.js";
 import { amount } from "./numerals.js";
+
+export const textOf = (question) => wording(question, "text") || question.id;
 
 export const categoriesOf = ({ categories }) =>
   Array.isArray(categories) ? categories : [...Array(categories).keys()];

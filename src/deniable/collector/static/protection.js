@@ -10,16 +10,19 @@ const figures = (...lines) => html("details", html("summary", say("respondent.ex
 
 /**
  * The card above the questions. It leads with the one answer that its reports say most about, follow-ups
- * included. With rounds, that takes in every report while no answer changes, since a follow-up that
- * changes shows that it was asked. A shared computer sets those reports no limit.
+ * and tables included. With rounds, that takes in every report while no answer changes, since a follow-up
+ * that changes shows that it was asked. A shared computer sets those reports no limit.
  */
-export function promiseCard({ survey, questions }, shared) {
+export function promiseCard({ survey, questions, units }, shared) {
   const guarded = questions.filter(({ protect }) => protect);
   if (!guarded.length) return notice(say("respondent.all_exposed"));
   const exposed = questions.length - guarded.length;
   const largest = (kind) => Math.max(...guarded.map((question) => question[kind]));
   const once = largest("totalEpsilon");
   const ever = survey.round && !shared ? largest("totalPermanentEpsilon") : once;
+  const tables = units.filter(({ members }) => members).length;
+  const combined = tables > 1 ? "respondent.in_tables" : "respondent.in_table";
+  const drawn = questions.length > 1 ? "respondent.some_drawn" : "respondent.one_drawn";
   const weak = ever > WEAK_EPSILON;
   const overRounds = say(shared ? "respondent.sure_unbounded" : "respondent.sure_ever", { sure: surest(0.5, ever) });
   return html(
@@ -31,14 +34,15 @@ export function promiseCard({ survey, questions }, shared) {
       say(exposed ? "respondent.sure_partly" : "respondent.sure_once", { sure: surest(0.5, once) }),
       survey.round && [" ", overRounds],
     ),
-    questions.length > 1 && html("p", say("respondent.together")),
+    tables && html("p", { id: "combined" }, sayCount(combined, tables)),
+    units.length > 1 && html("p", say("respondent.together")),
     exposed && notice(sayCount("respondent.some_exposed", exposed)),
     html(
       "ol.steps",
       Object.entries(STEPS).map(([name, step]) => html("li", icon(name), say(step))),
     ),
     html("p", say("respondent.coins")),
-    questions.length < survey.questions.length && html("p", sayCount("respondent.one_drawn", survey.questions.length)),
+    questions.length < survey.questions.length && html("p", sayCount(drawn, survey.questions.length)),
     figures(
       exactly("epsilon", say("respondent.for_one"), once),
       guarded.length > 1 && exactly("total-epsilon", say("respondent.for_all"), survey.epsilon),

@@ -13,7 +13,7 @@ import { amount } from "./numerals.js";
 
 const MOST_DECODED = 2000;
 
-const rate = (fraction) =>
+export const rate = (fraction) =>
   fraction
     .split("/")
     .map(Number)
@@ -24,7 +24,7 @@ const missingName = (question) => namesIn(question)(described(question).missing)
 const asGiven = (_, draft) => draft.answer;
 
 /** Whether a report is one category, and not a set of them. */
-const sendsOne = ({ mechanism, size }) =>
+export const sendsOne = ({ mechanism, size }) =>
   mechanism === "randomized-response" || mechanism === "unprotected" || (mechanism === "subset" && size === 1);
 
 const maySkip = (question) => described(question).missing != null;

@@ -1,14 +1,14 @@
 // The questions' cards in the form, and each question's part of the receipt.
 
-import { say, wording, writtenIn } from "./language.js";
+import { textOf } from "./labels.js";
+import { say, writtenIn } from "./language.js";
 import { typable, unmistakable } from "./numerals.js";
 import { howItWorks } from "./odds.js";
 import { fill, html, notice } from "./page.js";
 import { typeOf } from "./question-types.js";
+import { tableNote } from "./tables.js";
 
 const FIELDS = "input, textarea";
-
-const textOf = (question) => wording(question, "text") || question.id;
 
 /**
  * A card for each of the client's questions. What is entered is kept only in `drafts`, by the card's id.
@@ -17,12 +17,13 @@ const textOf = (question) => wording(question, "text") || question.id;
  * `answers()` is for `client.submit`. Both pass over the follow-ups that are hidden.
  */
 export function questionList(client, drafts) {
-  const { questions } = client;
+  const { questions, units } = client;
   const firstProtected = questions.find((question) => question.protect);
   const fields = questions.map((question, place) => {
     const id = `question-${place}`;
     const parents = questions.filter((earlier) => Object.hasOwn(question.showIf, earlier.id));
-    return questionCard(question, (drafts[id] ??= {}), id, parents, question === firstProtected);
+    const tables = units.filter(({ members }) => members?.includes(question));
+    return questionCard(question, (drafts[id] ??= {}), id, { parents, tables, explained: question === firstProtected });
   });
   const answersIn = (some) => Object.fromEntries(some.map(({ question, answer }) => [question.id, answer()]));
   const visible = () => fields.filter(({ card }) => !card.hidden);
@@ -63,7 +64,7 @@ function paragraph(sentences) {
   return said.length && html("p.muted.small", said.flatMap((sentence) => [" ", sentence]).slice(1));
 }
 
-function questionCard(question, draft, id, parents, explained) {
+function questionCard(question, draft, id, { parents, tables, explained }) {
   const type = typeOf(question);
   const [input, ...hints] = type.control(question, draft, id);
   const line = html("p.problem", { id: `${id}-problem` });
@@ -80,12 +81,13 @@ function questionCard(question, draft, id, parents, explained) {
         { id: `${id}-hint` },
         paragraph(hints),
         followUpNote(parents),
+        paragraph([tableNote(tables, question)]),
         !question.protect && notice(say("form.exposed")),
       ),
       line,
       input,
     ),
-    question.protect && howItWorks(question, explained),
+    question.protect && howItWorks(question, tables, explained),
   );
   const answer = () => type.answer(question, draft);
   function problem() {

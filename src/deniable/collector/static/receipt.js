@@ -6,6 +6,7 @@ import { dropFragment, fill, html } from "./page.js";
 import { costCard } from "./protection.js";
 import { sentReport } from "./questions.js";
 import { button, outcome, problemWords, written } from "./screen.js";
+import { sentTable } from "./tables.js";
 import { localeOf } from "./tags.js";
 
 const IDLE_SECONDS = 90;
@@ -93,7 +94,7 @@ function resendButton(visit) {
 
 function reportCard({ client, status }, fresh) {
   const submission = fresh ?? status.submission;
-  const shown = client.survey.questions.filter(
+  const shown = client.survey.units.filter(
     ({ id, protect }) => (protect || fresh) && Object.hasOwn(submission.reports, id),
   );
   const reports = Object.fromEntries(shown.map(({ id }) => [id, submission.reports[id]]));
@@ -105,7 +106,9 @@ function reportCard({ client, status }, fresh) {
       html("h2", say(status.state === "sent" ? "respondent.what_was_sent" : "respondent.what_waits")),
       shown.some(({ protect }) => protect) && html("p.muted", say("respondent.may_differ")),
     ),
-    shown.map((question) => sentReport(question, reports[question.id])),
+    shown.map((unit) =>
+      unit.members ? sentTable(unit, reports[unit.id], client.survey.questions) : sentReport(unit, reports[unit.id]),
+    ),
     !fresh && client.questions.some(({ protect }) => !protect) && html("p.muted", say("respondent.not_shown_again")),
     html(
       "details.how",
