@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import deniable as dn
-from deniable.planning.description import explanation
+from deniable.planning.explanation import explanation
 from deniable.render import catalogue
 from deniable.render.catalogue import look_up, say, sentences
 from deniable.render.display import mechanism_text

@@ -2,15 +2,17 @@
 
 import math
 import unicodedata
-from fractions import Fraction
+from collections.abc import Iterator
 from typing import Any
 
 from deniable.device.branching import follow_ups
 from deniable.device.cells import fold
 from deniable.device.errors import listing, quoted
+from deniable.device.question import used
 from deniable.mechanisms.repeated import Repeated
+from deniable.planning.explanation import explanation
 from deniable.render.catalogue import look_up, say
-from deniable.render.display import Json, mechanism_text
+from deniable.render.display import mechanism_text
 from deniable.render.epsilon import epsilon_meaning, epsilon_text
 from deniable.render.labels import label_text
 from deniable.render.tables import Printout, Table
@@ -23,13 +25,20 @@ _PROBABILITIES = ("p", "q", "permanent_p", "permanent_q", "keep")
 
 def describe(survey: Survey) -> Printout:
     resolved, questions = survey.document(), survey.questions
-    facts = {name: _facts(question) for name, question in questions.items()}
+    facts = {name: _facts(each, survey) for name, each in {**questions, **survey.tables}.items()}
+    joint = {
+        name: {"questions": list(table.members), "cells": len(table.spec.domain)}
+        | facts[name]
+        | {"description": table.spec.describe()}
+        for name, table in survey.tables.items()
+    }
     document = {
         **{key: resolved[key] for key in ("id", "title", "fingerprint", "epsilon", "ask")},
         "questions": {
-            name: facts[name] | {"description": question.mechanism.to_dict()}
+            name: facts[name] | {"description": question.spec.describe()}
             for name, question in questions.items()
         },
+        **used(tables=joint),
         "privacy": _privacy(survey),
         "stored": _stored(survey),
         "not_protected": _not_protected(survey),
@@ -44,10 +53,11 @@ def describe(survey: Survey) -> Printout:
         *(
             (
                 say("describe.question.title", id=name, text=question.text),
-                _lines(question) + _branch_lines(question, survey),
+                _lines(question, survey) + _branch_lines(question, survey),
             )
             for name, question in questions.items()
         ),
+        *_table_sections(survey),
         (say("describe.stored.title"), document["stored"]),
         (say("describe.not_protected.title"), document["not_protected"]),
     ]
@@ -96,14 +106,16 @@ def _unaccented(text: str) -> str:
 def _privacy(survey: Survey) -> list[str]:
     if not math.isfinite(survey.epsilon):
         return [say("describe.privacy.none")]
-    total = say(f"describe.privacy.ask_{survey.ask}", epsilon=epsilon_text(survey.epsilon))
-    lines = [total, epsilon_meaning(survey.epsilon)]
+    key = f"describe.privacy.ask_{survey.ask}{'_tables' if survey.tables else ''}"
+    lines = [say(key, epsilon=epsilon_text(survey.epsilon)), epsilon_meaning(survey.epsilon)]
+    if survey.tables:
+        lines.append(say("describe.tables.meaning"))
     each = {q.id: _with_follow_ups(q, survey) for q in survey.questions.values() if q.protect}
     name, largest = max(each.items(), key=lambda pair: pair[1])
     if (shown := epsilon_text(largest)) != epsilon_text(survey.epsilon):
         one = say("describe.privacy.one_answer", question=repr(name), epsilon=shown)
         lines += [one, epsilon_meaning(largest)]
-    protected = [q.mechanism for q in survey.questions.values() if q.protect]
+    protected = [q.mechanism for q in survey.units.values() if q.protect]
     if lasting := sum(m.permanent_epsilon for m in protected if isinstance(m, Repeated)):
         lines.append(say("describe.privacy.repeated", epsilon=epsilon_text(lasting)))
         if fresh := sum(m.epsilon for m in protected if not isinstance(m, Repeated)):
@@ -114,7 +126,7 @@ def _privacy(survey: Survey) -> list[str]:
 def _with_follow_ups(question: Question, survey: Survey) -> float:
     """The epsilon of all that is sent about one answer."""
     later = follow_ups(question, survey.questions)
-    return math.fsum(each.spec.epsilon for each in (question, *later))
+    return survey.epsilon_of(each.id for each in (question, *later))
 
 
 def _stored(survey: Survey) -> list[str]:
@@ -142,13 +154,23 @@ def _not_protected(survey: Survey) -> list[str]:
     return lines + look_up("describe.not_protected.always")
 
 
-def _facts(question: Question) -> dict[str, Any]:
-    mechanism = question.mechanism
-    return {
+def _facts(question: Question, survey: Survey) -> dict[str, Any]:
+    """Of a question or a table."""
+    facts = {
         "text": question.text,
-        "type": question.type,
+        "type": "table" if question.members else question.type,
         "protect": question.protect,
-        "mechanism": mechanism.spec.name,
+        "mechanism": question.spec.name,
+    }
+    if question.is_member:
+        epsilon = survey.epsilon_of([question.id])
+        holders = [t.members for t in survey.tables.values() if question.id in t.members]
+        partners = sorted({name for members in holders for name in members} - {question.id})
+        figures = {"partners": listing(partners, 50), "epsilon": epsilon_text(epsilon)}
+        sent = say(f"describe.question.member_{survey.ask}", count=len(holders), **figures)
+        return facts | {"epsilon": epsilon, "report_bits": None, "explanation": sent}
+    mechanism = question.mechanism
+    return facts | {
         "epsilon": mechanism.epsilon if question.protect else None,
         "report_bits": mechanism.report_bits,
         "explanation": explanation(
@@ -160,8 +182,21 @@ def _facts(question: Question) -> dict[str, Any]:
     }
 
 
-def _lines(question: Question) -> list[str]:
-    facts, exact = _facts(question), question.mechanism.to_dict()
+def _table_sections(survey: Survey) -> Iterator[tuple[str, list[str]]]:
+    """Tables that are randomized alike share a section."""
+    alike: dict[object, list[Question]] = {}
+    for table in sorted(survey.tables.values(), key=lambda table: len(table.spec.domain)):
+        alike.setdefault(table.spec, []).append(table)
+    for tables in alike.values():
+        ids, cells = ", ".join(table.id for table in tables), len(tables[0].spec.domain)
+        title = say("describe.tables.title", count=len(tables), cells=cells, ids=ids)
+        yield title, _noise_lines(tables[0], survey)
+
+
+def _noise_lines(question: Question, survey: Survey) -> list[str]:
+    facts, exact = _facts(question, survey), question.spec.describe()
+    if question.is_member:
+        return [facts["explanation"]]
     protection = say(
         "describe.question.protected" if question.protect else "describe.question.unprotected",
         epsilon=epsilon_text(facts["epsilon"]),
@@ -171,6 +206,11 @@ def _lines(question: Question) -> list[str]:
     stated = [f"{key} = {exact[key]}" for key in _PROBABILITIES if key in exact]
     if question.protect and stated:
         lines.append(say("describe.question.exactly", probabilities=" and ".join(stated)))
+    return lines
+
+
+def _lines(question: Question, survey: Survey) -> list[str]:
+    lines, exact = _noise_lines(question, survey), question.spec.describe()
     if isinstance(labels := exact.get("categories"), list):
         shown = [label_text(question.label_of(label)) for label in labels]
         lines.append(say("describe.question.categories", labels=listing(shown, 50)))
@@ -194,48 +234,3 @@ def _branch_lines(question: Question, survey: Survey) -> list[str]:
         names = listing([each.id for each in later], 50)
         lines.append(say("describe.question.follow_ups", ids=names, epsilon=epsilon_text(total)))
     return lines
-
-
-def explanation(description: Json, **more: object) -> str:
-    """For a mechanism's `to_dict()`. `more` has `report_bits`, and its epsilons as text."""
-    name = description["mechanism"]
-    key = f"mechanisms.does.{name if name in look_up('mechanisms.does') else 'any'}"
-    figures = {**description, **more, **_derived(description)}
-    if name == "repeated":
-        single = "tick-all" if description["multi"] else "unary"
-        figures["one_report"] = explanation({**description, "mechanism": single}, **more)
-    given = {name for name, value in figures.items() if value is not None and value is not False}
-
-    def applies(condition: str) -> bool:
-        word, _, figure = condition.partition("_")
-        return word == "always" or (figure in given) == (word == "if")
-
-    return " ".join(say(f"{key}.{part}", **figures) for part in filter(applies, look_up(key)))
-
-
-def _derived(description: Json) -> dict[str, Any]:
-    """The figures that follow from whichever keys a description has."""
-    chances = {key: Fraction(description[key]) for key in ("p", "q") if key in description}
-    figures: dict[str, Any] = {"asks_one": description.get("asked") == 1}
-    if declared := description.get("categories"):
-        labels = range(declared) if isinstance(declared, int) else declared
-        figures["k"] = len(labels)
-        if len(labels) == 2:
-            usual = True if labels[0] is True else labels[1]
-            figures["yes"] = label_text(description.get("yes", usual))
-    if {"scores", "window"} <= description.keys():
-        apart, window = description.get("missing_apart", False), description["window"]
-        figures["points"] = len(description["scores"]) + window * apart
-        figures["outside"] = figures["points"] - window
-        figures["missing_as"] = None if apart else description.get("missing")
-    if {"prime", "size", "p"} <= description.keys():
-        chances.setdefault("q", (description["size"] - chances["p"]) / (description["prime"] - 1))
-    if "keep" in description:
-        chances["flip"] = 1 - Fraction(description["keep"])
-    return figures | {key: _percent(chance) for key, chance in chances.items()}
-
-
-def _percent(chance: Fraction) -> str:
-    """Never rounded to a certainty that it is not."""
-    text = f"{100 * float(chance):.3g}"
-    return f"{100 * float(chance):.10g}%" if text == "100" else f"{text}%"

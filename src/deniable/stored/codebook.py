@@ -6,7 +6,7 @@ from itertools import islice
 
 from deniable.bulk.scales import ends_on_scale
 from deniable.device.errors import printable
-from deniable.planning.description import explanation
+from deniable.planning.explanation import explanation
 from deniable.render.catalogue import say
 from deniable.render.display import SIMULATED, mechanism_text
 from deniable.render.epsilon import epsilon_text
