@@ -4,11 +4,12 @@ import math
 import numbers
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
 
-from deniable.auditing.findings import FALSE_ALARM, Audit, SurveyAudit
+from deniable.auditing.findings import FALSE_ALARM, Audit, SurveyAudit, TableAudit
 from deniable.auditing.game import Game, Score
 from deniable.auditing.subjects import ONE_REPORT, Route, Subject
 from deniable.bulk.randomness import RandomSource
@@ -56,7 +57,7 @@ def audit(
     batch: bool = False,
     insecure_seed: int | None = None,
 ) -> Audit | SurveyAudit:
-    """Check the epsilon of a mechanism, of each question of a survey, or of a function.
+    """Check the epsilon of a mechanism, of a survey's questions and tables, or of a function.
 
     A function needs the `epsilon` that it claims and the `answers` to try. It takes one answer
     and returns what would be sent; with `batch=True` it takes a list and returns an output for
@@ -104,30 +105,44 @@ class Auditor:
         self._outputs, self._shared_out = 0, 0.0
 
     def survey(self, survey: Survey) -> SurveyAudit:
-        protected = {name: q.mechanism for name, q in survey.questions.items() if q.protect}
-        # Questions that are randomized alike run the same code, so one audit serves them all.
+        protected = {name: q.mechanism for name, q in survey.units.items() if q.protect}
+        # Units that are randomized alike run the same code, so one audit serves them all.
+        # Tables can have dozens of sizes, and only two samplers, so their laws share the trials.
+        laws = {(type(t.mechanism), t.mechanism) for t in survey.tables.values()}
+        trials = dict.fromkeys(laws, max(self.trials // max(len(laws), 1), _FEWEST_TRIALS))
         distinct = dict.fromkeys((type(m), m) for m in protected.values())
         audits = {
-            (kind, m): self.mechanism(m, m.epsilon, 1 / len(distinct)) for kind, m in distinct
+            (kind, m): self.mechanism(m, m.epsilon, 1 / len(distinct), trials.get((kind, m)))
+            for kind, m in distinct
         }
-        questions = {name: audits[type(m), m] for name, m in protected.items()}
-        unprotected = tuple(name for name in survey.questions if name not in protected)
-        return SurveyAudit(survey.id, survey.epsilon, self.trials, questions, unprotected)
+        found = {name: audits[type(m), m] for name, m in protected.items()}
+        tables = {
+            name: TableAudit(**vars(found.pop(name)), questions=t.members, cells=len(t.spec.domain))
+            for name, t in survey.tables.items()
+        }
+        members = {name: survey.epsilon_of([name]) for name in survey.member_sizes}
+        plain = tuple(name for name in survey.units if name not in protected)
+        return SurveyAudit(survey.id, survey.epsilon, self.trials, found, plain, tables, members)
 
-    def mechanism(self, mechanism: Mechanism, claim: float, share: float = 1) -> Audit:
-        routes = {Route(mechanism, "randomize", self._source): self.trials}
+    def mechanism(
+        self, mechanism: Mechanism, claim: float, share: float = 1, fewer: int | None = None
+    ) -> Audit:
+        most = fewer or self.trials
+        routes = {Route(mechanism, "randomize", self._source): most}
         if isinstance(mechanism, CategoricalMechanism) and not isinstance(mechanism, Repeated):
             route = Route(mechanism, "perturb", self._source)
-            affordable = max(self.trials * _WIDE_INPUT // route.input_size, _FEWEST_WIDE_TRIALS)
-            routes[route] = min(self.trials, affordable)
+            affordable = max(most * _WIDE_INPUT // route.input_size, _FEWEST_WIDE_TRIALS)
+            routes[route] = min(most, affordable)
         each = share * (1 - _ONE_REPORT_SHARE) / len(routes)
         scores = {route: self.play(route, trials, each) for route, trials in routes.items()}
 
         route, bits = Route(mechanism, ONE_REPORT, self._source), 8 * mechanism.spec.width
         fewest = min(max(_ONE_REPORT_BITS // bits, _FEWEST_ONE_REPORT_TRIALS), _FEWEST_TRIALS)
-        trials = max(self.trials // (_ONE_REPORT_COST + bits), fewest)
+        trials = max(most // (_ONE_REPORT_COST + bits), fewest)
         scores[route] = self.play(route, trials, share * _ONE_REPORT_SHARE)
-        return self.judge(mechanism.spec.name, claim, mechanism.epsilon, scores)
+        return replace(
+            self.judge(mechanism.spec.name, claim, mechanism.epsilon, scores), trials=most
+        )
 
     def play(self, subject: Subject, trials: int, share: float) -> Score:
         before, done = self._outputs, self._shared_out

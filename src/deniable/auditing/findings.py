@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from deniable.device.joint import Member
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import mechanism_text
 from deniable.render.epsilon import epsilon_text, json_epsilon
@@ -62,24 +63,38 @@ class Audit(Displayed):
 
 
 @dataclass(frozen=True, repr=False)
+class TableAudit(Audit):
+    """The audit of a joint table's randomizer, whose answers are the table's cells."""
+
+    questions: tuple[str, ...]
+    cells: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"questions": list(self.questions), "cells": self.cells, **super().to_dict()}
+
+
+@dataclass(frozen=True, repr=False)
 class SurveyAudit(Displayed):
-    """The audit of each protected question of a survey."""
+    """The audit of each protected question and each table of a survey."""
 
     survey: str
     epsilon: float  # What one submission is claimed to cost.
     trials: int
-    questions: Mapping[str, Audit]
+    questions: Mapping[str, Audit]  # Those that are in no table.
     unprotected: tuple[str, ...]
+    tables: Mapping[str, TableAudit] = field(default_factory=dict)
+    members: Mapping[str, float] = field(default_factory=dict)  # What each one's tables cost.
 
     @property
     def passed(self) -> bool:
-        return all(self.questions.values())
+        return all(self.questions.values()) and all(self.tables.values())
 
     def __bool__(self) -> bool:
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `deniable audit`."""
+        tables = {name: audit.to_dict() for name, audit in self.tables.items()}
         return {
             "survey": self.survey,
             "passed": self.passed,
@@ -87,22 +102,42 @@ class SurveyAudit(Displayed):
             "false_alarm": FALSE_ALARM,
             "questions": {name: audit.to_dict() for name, audit in self.questions.items()},
             "unprotected": list(self.unprotected),
+            **({"tables": tables, "members": dict(self.members)} if tables else {}),
         }
 
     def as_rows(self) -> list[dict[str, Any]]:
         rows = [
-            {"question": name, **entry, "problems": " ".join(entry["problems"])}
-            for name, entry in self.to_dict()["questions"].items()
+            {"question": name, **Audit.to_dict(audit), "problems": _problems(audit)}
+            for name, audit in {**self.questions, **self.tables}.items()
+        ]
+        rows += [
+            {"question": name, "mechanism": Member.name, "epsilon": epsilon}
+            for name, epsilon in self.members.items()
         ]
         return rows + [{"question": name, "mechanism": "unprotected"} for name in self.unprotected]
 
+    def _tables_by_law(self) -> dict[str, Audit]:
+        """Tables that shared an audit get one row."""
+        alike: dict[TableAudit, list[str]] = {}
+        for name, audit in self.tables.items():
+            alike.setdefault(replace(audit, questions=()), []).append(name)
+        titled: dict[str, Audit] = {}
+        for audit, (first, *rest) in sorted(alike.items(), key=lambda pair: pair[0].cells):
+            key = "audit.tables" if rest else "audit.table"
+            titled[say(key, id=first, more=len(rest), cells=audit.cells)] = audit
+        return titled
+
     def as_tables(self) -> Sequence[Table]:
-        audits = self.questions.items()
+        audits = [*self.questions.items(), *self._tables_by_law().items()]
         rows = [[name, mechanism_text(audit.name), *audit._cells()] for name, audit in audits]
+        for name, cost in self.members.items():
+            rows.append([name, mechanism_text(Member.name), *[epsilon_text(cost)] * 2, "", "", ""])
         unaudited = [mechanism_text("unprotected"), "", "", "", say("audit.unprotected"), ""]
         rows += [[name, *unaudited] for name in self.unprotected]
         notes = [f"{name}: {problem}" for name, audit in audits for problem in audit.problems]
-        if not self.questions:
+        if self.tables:
+            notes.append(say("audit.members", trials=min(t.trials for t in self.tables.values())))
+        if not audits:
             notes.append(say("audit.nothing"))
         elif self.passed:
             epsilon = epsilon_text(self.epsilon)
@@ -110,3 +145,7 @@ class SurveyAudit(Displayed):
         title = say("audit.title", subject=say("audit.survey", id=self.survey), trials=self.trials)
         header = look_up("audit.survey_header") + look_up("audit.header")
         return [Table(title, header, rows, notes, left=(0, 1, 5, 6))]
+
+
+def _problems(audit: Audit) -> str:
+    return " ".join(audit.to_dict()["problems"])
