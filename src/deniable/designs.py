@@ -1,4 +1,4 @@
-"""Classic randomized-response designs, each a yes/no `RandomizedResponse` with its epsilon."""
+"""Classic randomized-response designs, each a mechanism with its epsilon."""
 
 import inspect
 from collections.abc import Callable
@@ -11,6 +11,8 @@ from deniable.device.errors import InvalidValueError, suggestion
 from deniable.device.exact import Probability, checked_epsilon, fraction, probability, ratio_for
 from deniable.device.laws import randomized_response as laws
 from deniable.mechanisms.base import Mechanism
+from deniable.mechanisms.matrix import Matrix
+from deniable.mechanisms.matrix_designs import EXAMPLES, forced_categories, matrix, parse_matrix
 from deniable.mechanisms.randomized_response import RandomizedResponse
 from deniable.mechanisms.registry import mechanism_for
 from deniable.render.catalogue import say
@@ -19,9 +21,11 @@ from deniable.render.epsilon import epsilon_text
 __all__ = [
     "crosswise",
     "direct",
+    "forced_categories",
     "forced_response",
     "kuk",
     "mangat",
+    "matrix",
     "parse_design",
     "triangular",
     "unrelated_question",
@@ -90,6 +94,8 @@ def exposure_notes(design: Mechanism) -> list[str]:
     """A note if the design seems to protect everyone, and does not."""
     if isinstance(design, Design) and design._kind != "direct" and exposure(design):
         return [say("analysis.exposed", design=design._text, exposure=exposure(design))]
+    if isinstance(design, Matrix) and design.spec.ratio is None:
+        return [say("analysis.exposed_by_matrix")]
     return []
 
 
@@ -199,13 +205,28 @@ _DESIGNS: dict[str, tuple[Callable[..., RandomizedResponse], str]] = {
 }
 
 
-def parse_design(text: str) -> RandomizedResponse:
+def parse_design(text: str) -> Any:
     """The design that text such as "forced-response:truth=2/3,yes=1/6,no=1/6" names."""
+    name, _, rest = text.partition(":")
+    return parse_matrix(_kind(name), rest) if _kind(name) in EXAMPLES else yes_no_design(text)
+
+
+def _kind(name: str) -> str:
+    return fold(name).strip().replace("_", "-").replace(" ", "-")
+
+
+def yes_no_design(text: str) -> RandomizedResponse:
+    """`parse_design`, where only a design for yes and no will do."""
     name, _, rest = fold(text).partition(":")
-    kind = name.strip().replace("_", "-").replace(" ", "-")
+    kind = _kind(name)
+    if kind in EXAMPLES:
+        raise InvalidValueError(
+            f"The design {kind!r} is only for analysing answers, or randomizing them in Python. "
+            'This needs a yes/no design, such as "forced-response:truth=2/3,yes=1/6,no=1/6".'
+        )
     if kind not in _DESIGNS:
         raise InvalidValueError(
-            f"There is no design {name!r}. {suggestion(kind, _DESIGNS)} "
+            f"There is no design {name!r}. {suggestion(kind, [*_DESIGNS, *EXAMPLES])} "
             'A design reads like "warner:p=0.7".'
         )
     build, example = _DESIGNS[kind]

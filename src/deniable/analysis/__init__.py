@@ -6,16 +6,20 @@ Only `logit` needs the `analysis` extra. Planning imports this package, so its m
 
 from deniable.analysis.association import crosstab
 from deniable.analysis.compliance import cheater_detection, crosswise_correction, lie_detector
+from deniable.analysis.correlating import correlation
 from deniable.analysis.groups import prevalence
+from deniable.analysis.means import mean
 from deniable.analysis.power import power, sample_size
 from deniable.analysis.regression import logit
 
 __all__ = [
     "cheater_detection",
+    "correlation",
     "crosstab",
     "crosswise_correction",
     "lie_detector",
     "logit",
+    "mean",
     "power",
     "prevalence",
     "sample_size",

@@ -23,6 +23,7 @@ from deniable.estimation.intervals import Floats
 from deniable.estimation.shares import TicksDecoder
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.categorical import CategoricalMechanism
+from deniable.mechanisms.matrix import Matrix
 from deniable.mechanisms.randomized_response import RandomizedResponse
 from deniable.mechanisms.unprotected import Unprotected
 from deniable.render.catalogue import say
@@ -75,6 +76,12 @@ class Answers:
         return max(design.epsilon for design in self.mechanisms)
 
     @property
+    def are_direct(self) -> list[bool]:
+        """For each design, whether a report is the true answer."""
+        codes = range(len(self.labels))
+        return [all(d.decoder.support_chances(c)[c] == 1 for c in codes) for d in self.designs]
+
+    @property
     def kind(self) -> str:
         """The name of the design or mechanism."""
         names = set(map(design_name, self.mechanisms))
@@ -115,27 +122,34 @@ class Answers:
 
         A report that supports several categories has these chances only in proportion.
         """
-        supports = np.column_stack([self.supports(code) for code in range(len(self.labels))])
+        codes = range(len(self.labels))
+        supports = np.column_stack([self.supports(code) for code in codes])
         chances = np.ones(supports.shape)
         for arm, design in enumerate(self.designs):
             rows = self.arms.codes == arm
-            if isinstance(design, RandomizedResponse):
-                p, q = (np.broadcast_to(rate, design.decoder.k) for rate in design.decoder.rates)
-                reported = supports[rows].argmax(axis=1)[:, None]
-                chances[rows] = np.where(supports[rows], p[reported], q[reported])
+            if _reports_one(design):
+                columns = np.array([design.decoder.support_chances(code) for code in codes])
+                chances[rows] = columns[supports[rows].argmax(axis=1)]
             else:  # The report is `ratio` times as likely under a category that it supports.
                 chances[rows] = np.where(supports[rows], 1, float(1 / design.kernel.law.ratio))
         return chances
 
     def scores(self, code: int) -> Floats:
         """For each row, an unbiased estimate of 1 if its person is in the category, and else 0."""
-        p, q = self.rates(code)
-        return (self.supports(code) - q[self.arms.codes]) / (p - q)[self.arms.codes]
+        starts, gains = self._scoring(code)
+        scores = starts[self.arms.codes]
+        for other in np.flatnonzero(gains.any(axis=0)).tolist():
+            scores += gains[self.arms.codes, other] * self.supports(other)
+        return scores
 
     def score_range(self, code: int) -> tuple[float, float]:
-        p, q = self.rates(code)
-        possible = np.concatenate([-q / (p - q), (1 - q) / (p - q)])
+        starts, gains = self._scoring(code)
+        possible = starts[:, None] + gains
         return float(possible.min()), float(possible.max())
+
+    def _scoring(self, code: int) -> tuple[Floats, Floats]:
+        starts, gains = zip(*(design.decoder.scoring(code) for design in self.designs), strict=True)
+        return np.array(starts), np.array(gains)
 
 
 def read_answers(data: Data, answer: Any, design: Any) -> Answers:
@@ -189,7 +203,7 @@ def _category_named(data: Data, answer: Any, arms: Factor | None) -> tuple[str, 
         # A report of randomized response is one column, so a column of this name is another one.
         is_column = answer in data.names
         if not isinstance(design, CategoricalMechanism) or (
-            is_column and (isinstance(design, RandomizedResponse) or data.reports is not None)
+            is_column and (_reports_one(design) or data.reports is not None)
         ):
             continue
         code = design.decoder.categories.find(design.decoder.categories.interpret(label))
@@ -263,8 +277,8 @@ def _checked(design: Any) -> CategoricalMechanism:
     if not isinstance(design, CategoricalMechanism):
         raise InvalidValueError(
             "This analysis needs a design or a mechanism over categories, such as "
-            f"dn.designs.warner(0.7); got a {type(design).__name__}. For numbers and text, use "
-            "`deniable estimate`, with --by for groups."
+            f"dn.designs.warner(0.7); got a {type(design).__name__}. For a number, use "
+            "dn.analysis.mean. For numbers and text, use `deniable estimate`, with --by for groups."
         )
     if design.decoder.k > _MOST_CATEGORIES:
         raise InvalidValueError(
@@ -272,6 +286,11 @@ def _checked(design: Any) -> CategoricalMechanism:
             "Use `deniable estimate`, or the mechanism's aggregate()."
         )
     return design
+
+
+def _reports_one(design: CategoricalMechanism) -> bool:
+    """Whether a report is one category."""
+    return isinstance(design, RandomizedResponse | Matrix)
 
 
 def _asks_some(design: CategoricalMechanism) -> bool:
@@ -295,7 +314,7 @@ def _marks_in(marks: Callable[[int], NDArray[Any]], rows: NDArray[Any], code: in
 
 def _from_cells(data: Data, answer: Any, arms: Factor) -> Answers:
     name, categories = title(answer, "answer"), arms.labels[0].decoder.categories
-    if all(isinstance(design, RandomizedResponse) for design in arms.labels):
+    if all(map(_reports_one, arms.labels)):
         codes = _codes(name, data.column(answer, "answer"), categories)
         answered, marks = codes >= 0, partial(np.equal, codes)
     else:  # Other reports support several categories, and to_pandas() gives each a column.

@@ -1,7 +1,8 @@
 """How two questions go together: their joint distribution, and a test of independence."""
 
 import itertools
-from typing import Any
+from collections.abc import Collection
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy
@@ -16,6 +17,9 @@ from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError
 from deniable.estimation.intervals import Floats, check_confidence
 from deniable.render.catalogue import say
+
+# What a test relates: a question, or a name with a column of scores for each of its figures.
+Tested: TypeAlias = Answers | tuple[str, Floats]
 
 _MOST_CELLS = 2500
 _MOST_FLOATS = 1 << 26  # Half a gigabyte.
@@ -76,7 +80,7 @@ def crosstab(
         for i, j in itertools.product(range(len(rows)), range(len(columns)))
     }
     test, verdict = describe_test(say("analysis.test.independence"), first, second, sample)
-    notes = [verdict, *sample.notes]
+    notes = [verdict, *_noise_notes(first, second, cells.values(), sample), *sample.notes]
     notes += dict.fromkeys(misfit_notes(first, sample) + misfit_notes(second, sample))
     names = [first.name, second.name]
     result = Crosstab(say("analysis.crosstab"), names, cells, sample, confidence, notes)
@@ -88,7 +92,7 @@ def crosstab(
 
 
 def describe_test(
-    hypothesis: str, first: Answers, second: Answers, sample: Sample
+    hypothesis: str, first: Tested, second: Answers, sample: Sample
 ) -> tuple[Significance | None, str]:
     """The test of independence if there can be one, and a sentence that gives it or the reason."""
     try:
@@ -98,7 +102,7 @@ def describe_test(
     return test, say("analysis.test.outcome", hypothesis=hypothesis, test=test)
 
 
-def independence(first: Answers, second: Answers, sample: Sample) -> Significance:
+def independence(first: Tested, second: Answers, sample: Sample) -> Significance:
     """Test that the true answers to two questions are unrelated.
 
     The two noises are independent, so the scores covary exactly as the true answers do. The
@@ -107,8 +111,10 @@ def independence(first: Answers, second: Answers, sample: Sample) -> Significanc
     rows, it gets Rao and Scott's second-order correction.
     """
     n, parts = len(sample.rows), sample.parts()
-    is_simple = sample.is_simple and len(first.designs) == len(second.designs) == 1
-    sizes = len(first.labels), len(second.labels)
+    is_simple = sample.is_simple and all(
+        isinstance(each, Answers) and len(each.designs) == 1 for each in (first, second)
+    )
+    sizes = [len(x.labels) if isinstance(x, Answers) else x[1].shape[1] for x in (first, second)]
     if n * (sum(sizes) if is_simple else sizes[0] * sizes[1]) > _MOST_FLOATS:
         raise InvalidValueError(say("analysis.test.too_large"))
     left, right = _standardized(first, parts), _standardized(second, parts)
@@ -128,6 +134,20 @@ def independence(first: Answers, second: Answers, sample: Sample) -> Significanc
     return Significance(squares / scale, effective, denominator, p_value)
 
 
+def _noise_notes(
+    first: Answers, second: Answers, cells: Collection[Figure], sample: Sample
+) -> list[str]:
+    """A note if two noises give a margin above the average cell, and most of the variance."""
+    variance = float(np.mean([cell.standard_error**2 for cell in cells]))
+    margin, average = 1.96 * variance**0.5, 1 / len(cells)
+    sampling = average * (1 - average) * float(np.sum(sample.parts() ** 2))
+    if all(first.are_direct) or all(second.are_direct):
+        return []
+    if margin < average or variance < 2 * sampling:
+        return []
+    return [say("analysis.mostly_noise", margin=f"{100 * margin:,.1f}", average=f"{average:.1%}")]
+
+
 def _question(table: Data, source: Any, design: Any, role: str) -> tuple[Answers, tuple[Any, ...]]:
     if design is not None or is_reported(table, source):
         answers = read_answers(table, source, design)
@@ -144,14 +164,18 @@ def _cell(
     return Mean(sample, scores, (corners.min(), corners.max()), confidence).as_share()
 
 
-def _standardized(answers: Answers, parts: Floats) -> Floats:
+def _standardized(tested: Tested, parts: Floats) -> Floats:
     """Uncorrelated combinations of the scores, with mean 0 and variance 1."""
-    scores = np.column_stack([answers.scores(code) for code in range(len(answers.labels))])
-    # Everyone is in exactly one category, so the sum of a row's scores is all noise.
-    scores -= scores.mean(axis=1, keepdims=True)
+    if isinstance(tested, Answers):
+        name, codes = tested.name, range(len(tested.labels))
+        scores = np.column_stack([tested.scores(code) for code in codes])
+        # Everyone is in exactly one category, so the sum of a row's scores is all noise.
+        scores -= scores.mean(axis=1, keepdims=True)
+    else:
+        name, scores = tested[0], tested[1] / (abs(tested[1]).max() or 1)  # In any units.
     scores -= parts @ scores
     variances, directions = np.linalg.eigh((scores.T * parts) @ scores)
     varying = variances > 1e-12 * max(variances[-1], 1)
     if not varying.any():
-        raise InvalidValueError(say("analysis.test.constant", answer=answers.name))
+        raise InvalidValueError(say("analysis.test.constant", answer=name))
     return scores @ (directions[:, varying] / np.sqrt(variances[varying]))

@@ -16,6 +16,7 @@ from deniable.estimation.intervals import Floats
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.render.catalogue import say
+from deniable.survey.kept import decimal_mark, holds_codes
 from deniable.survey.responses import SurveyReports
 
 
@@ -79,6 +80,13 @@ class Data(Frame):
             return isinstance(mechanism, CategoricalMechanism)
         return str(getattr(self._values(source), "dtype", "")) == "category"
 
+    def is_labels(self, source: Any) -> bool:
+        """Whether its cells are never amounts: declared labels, or kept codes such as 007."""
+        if self.is_ordered(source):
+            return True
+        column = self.column(source, "term") if self._is_kept(source) else None
+        return column is not None and column.indices is not None and holds_codes([*column.values])
+
     def groups(self, source: Any, role: str, order: Callable[[str], Any] = group_order) -> Factor:
         """A column that sorts the rows into groups, strata, clusters or arms."""
         declared = self.is_ordered(source)
@@ -105,7 +113,8 @@ class Data(Frame):
         column = self.column(source, role)
         if column.indices is None:
             return np.asarray(column.values, float)
-        found = [number_in(value, column.decimal) for value in column.values]
+        mark = decimal_mark([*column.values]) if self._is_kept(source) else column.decimal
+        found = [number_in(value, mark) for value in column.values]
         position = column.first_position([not isinstance(number, float) for number in found])
         if position is not None:
             number = found[column.indices[position]]
@@ -114,6 +123,9 @@ class Data(Frame):
                 problem = f"{number.problem}. {number.fix}"
             raise CellError(title(source, role), position, f"the value {problem}")
         return np.array([x if isinstance(x, float) else math.nan for x in found])[column.indices]
+
+    def _is_kept(self, source: Any) -> bool:
+        return self.reports is not None and isinstance(source, str) and not self.mechanism(source)
 
     def _values(self, source: Any) -> Any:
         return self.cells(source) if isinstance(source, str) else source

@@ -1,11 +1,12 @@
 """Results that are not one histogram: a figure with its uncertainty, several of them, a test."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from typing import Any, TypeVar
 
 from deniable.analysis.sample import Sample
-from deniable.device.errors import UnknownKeyError, listing
+from deniable.device.errors import UnknownKeyError, listing, printable
 from deniable.render import display
 from deniable.render.catalogue import say
 from deniable.render.display import warnings_first
@@ -19,7 +20,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Figure:
-    """A share, or a difference of shares, with its standard error and interval."""
+    """An estimate, such as a share, with its standard error and interval."""
 
     value: float
     standard_error: float
@@ -27,8 +28,8 @@ class Figure:
     high: float
 
     def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={value:.4f}" for name, value in asdict(self).items())
-        return f"Figure({fields})"
+        shown = (f"{each.name}={getattr(self, each.name):.4f}" for each in fields(Figure))
+        return f"Figure({', '.join(shown)})"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,23 @@ class Significance:
         return f"{name} = {self.statistic:.2f}, {p_value}"
 
 
+@dataclass(frozen=True, repr=False)
+class Reported(Figure):
+    """A figure that stands alone, from `n` rows. `test`, if it has one, asks whether it is 0."""
+
+    test: Significance | None = None
+    n: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def p_value(self) -> float | None:
+        return None if self.test is None else self.test.p_value
+
+    def __repr__(self) -> str:
+        shown = "" if self.test is None else f", p_value={self.test.p_value:.4f}"
+        return "\n".join([f"{super().__repr__()[:-1]}{shown})", *map(printable, self.notes)])
+
+
 class Labelled(Displayed, Mapping[Any, Value]):
     """A read-only mapping that prints as a table."""
 
@@ -59,6 +77,11 @@ class Labelled(Displayed, Mapping[Any, Value]):
             raise UnknownKeyError(f"There is no {key!r} here. Choose from {listing(self)}.")
         return self._entries[key]
 
+    def place(self, key: Any) -> int:
+        """The position of a key. An unknown one is told the choices."""
+        entry = self[key]
+        return [each is entry for each in self.values()].index(True)
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self._entries)
 
@@ -68,6 +91,8 @@ class Labelled(Displayed, Mapping[Any, Value]):
 
 class Figures(Labelled[Figure]):
     """Figures by name, or by a pair of labels. `n` is the number of rows that they rest on."""
+
+    _are_shares = True
 
     def __init__(
         self,
@@ -86,23 +111,25 @@ class Figures(Labelled[Figure]):
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each figure."""
         pandas = require("pandas", "analysis")
-        keys = (key if isinstance(key, tuple) else (key,) for key in self)
+        keys = map(self._cells_of, self)
         labels = zip(*map(of_one_type, zip(*keys, strict=True)), strict=True)
         index = pandas.Index([key if len(key) > 1 else key[0] for key in labels])
         index = index.set_names(list(self._headings))
         return pandas.DataFrame(map(asdict, self.values()), index)
 
     def as_tables(self) -> Sequence[Table]:
+        shown = cells if self._are_shares else _number_cells(self.values())
         rows = [
-            [
-                *map(escaped, map(label_text, key if isinstance(key, tuple) else [key])),
-                *cells(figure),
-            ]
+            [*map(escaped, map(label_text, self._cells_of(key))), *shown(figure)]
             for key, figure in self.items()
         ]
         header = [*self._headings, *headings(self.confidence)]
         title = say("analysis.title", title=self._title, n=self.n)
         return [warnings_first(Table(title, header, rows, self.notes, range(len(self._headings))))]
+
+    def _cells_of(self, key: Any) -> Sequence[Any]:
+        """A key's entry under each heading."""
+        return key if isinstance(key, tuple) else (key,)
 
 
 def headings(confidence: float) -> list[str]:
@@ -116,4 +143,15 @@ def cells(figure: Figure) -> list[str]:
         f"{figure.value:z.{digits}%}",
         f"{figure.standard_error:.{digits}%}",
         f"{figure.low:z.{digits}%} to {figure.high:>z{digits + 4}.{digits}%}",
+    ]
+
+
+def _number_cells(figures: Iterable[Figure]) -> Callable[[Figure], list[str]]:
+    """Cells with as many decimals as give the least standard error two digits."""
+    errors = [each.standard_error for each in figures if 0 < each.standard_error < math.inf]
+    form = f"z,.{min(max(1 - math.floor(math.log10(min(errors, default=0.1))), 0), 9)}f"
+    return lambda figure: [
+        f"{figure.value:{form}}",
+        f"{figure.standard_error:{form}}",
+        f"{figure.low:{form}} to {figure.high:{form}}",
     ]

@@ -66,7 +66,7 @@ class Formula:
         found = {}
         for place, name in enumerate(self.columns):
             if like is None:
-                is_numeric = not data.is_ordered(name) and self._is_numeric(data, place)
+                is_numeric = not data.is_labels(name) and self._is_numeric(data, place)
             else:
                 is_numeric = like[name].dtype.name != "category"
             if is_numeric:

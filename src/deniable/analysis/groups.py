@@ -7,16 +7,16 @@ from typing import Any, overload
 
 import numpy as np
 
-from deniable.analysis import figures
-from deniable.analysis.answers import Answers, Flags, as_answered, read_answers
-from deniable.analysis.association import describe_test
-from deniable.analysis.data import Data, title
-from deniable.analysis.figures import Figure, Labelled, Significance
-from deniable.analysis.misfit import misfit_notes
+from deniable.analysis import figures, ratios
+from deniable.analysis.answered import Answered, among_answered
+from deniable.analysis.answers import Answers, Flags, read_answers
+from deniable.analysis.comparing import compared, describe_groups, read_groups
+from deniable.analysis.data import Data
+from deniable.analysis.figures import Figure, Labelled, Reported, Significance
+from deniable.analysis.misfit import design_notes, misfit_notes
 from deniable.analysis.sample import Sample, draw_sample
-from deniable.analysis.shares import Mean, Ratio
+from deniable.analysis.shares import Ratio, share_mean
 from deniable.bulk.groups import Factor, check_group_count, group_text
-from deniable.designs import exposure_notes
 from deniable.estimation.base import Basis
 from deniable.estimation.estimate import Estimate
 from deniable.estimation.evidence import Computed
@@ -40,11 +40,12 @@ class Groups(Labelled[Estimate]):
         groups: Factor,
         answers: Answers,
         sample: Sample,
+        among: Answered | None,
         notes: Sequence[str],
     ) -> None:
         super().__init__(estimates)
         self._by, self._groups, self._answers, self._sample = by, groups, answers, sample
-        self._notes = notes
+        self._among, self._notes = among, notes
         self._first = next(iter(estimates.values()))
 
     @property
@@ -56,14 +57,26 @@ class Groups(Labelled[Estimate]):
     def notes(self) -> tuple[str, ...]:
         return self._outcome[1], *self._notes
 
-    def difference(self, first: Any, second: Any, category: Any = None) -> Figure:
-        """The share in the first group less that in the second. `category` defaults to yes."""
-        code, confidence = self._answers.code_of(category), self._first.confidence
-        domains = [self._groups.codes == self._place(label) for label in (first, second)]
-        one, other = (_mean(self._answers, code, self._sample, d, confidence) for d in domains)
-        if first == second:
-            return Figure(0.0, 0.0, 0.0, 0.0)
-        return Ratio(one, other, (0, 1, -1)).figure(least=-1)
+    def difference(self, first: Any, second: Any, category: Any = None) -> Reported:
+        """The share in the first group less that in the second, with its `p_value`.
+
+        `category` defaults to yes.
+        """
+        answers, sample, among = self._answers, self._sample, self._among
+        code = answers.code_of(category)
+        self._first[answers.labels[code]]  # One that was left out is told the choices.
+        domains = [self._groups.codes == self.place(label) for label in (first, second)]
+
+        def at(confidence: float) -> Figure:
+            if among is None:
+                one, other = (share_mean(answers, code, sample, d, confidence) for d in domains)
+                return Ratio(one, other, (0, 1, -1)).figure(least=-1)
+            shares = (among.share(code, among.skipped(d, confidence)) for d in domains)
+            found = ratios.difference(sample, *shares)
+            low, high = np.clip([found.low, found.high], -1, 1).tolist()
+            return replace(found, low=low, high=high)
+
+        return compared(at, self._first.confidence, domains)
 
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each group and category."""
@@ -72,19 +85,11 @@ class Groups(Labelled[Estimate]):
         pandas = require("pandas", "analysis")
         return pandas.concat(frames, keys=labels, names=[self._by, "category"])
 
-    def _place(self, label: Any) -> int:
-        estimate = self[label]  # An unknown label is told the choices.
-        return [each is estimate for each in self.values()].index(True)
-
     @cached_property
     def _outcome(self) -> tuple[Significance | None, str]:
-        if len(self) < 2:
-            return None, say("analysis.test.one_group")
-        sample, groups = self._sample, self._groups
-        if sample.is_simple or all(sample.degrees(groups.codes == i) for i in range(len(self))):
-            members = as_answered(self._by, groups)
-            return describe_test(say("analysis.test.no_difference"), self._answers, members, sample)
-        return None, say("analysis.test.lonely_group")
+        among, answers = self._among, self._answers
+        tested = answers if among is None else (answers.name, among.residuals())
+        return describe_groups(tested, self._by, self._groups, self._sample)
 
     def as_tables(self) -> Sequence[Table]:
         only_yes = self._first.categories == (False, True)
@@ -122,6 +127,7 @@ def prevalence(  # type: ignore[misc]
     design: Any = None,
     *,
     by: Any = None,
+    answered: bool = False,
     weights: Any = None,
     strata: Any = None,
     clusters: Any = None,
@@ -132,62 +138,39 @@ def prevalence(  # type: ignore[misc]
 
     `design` is one design, or one for each row; a survey's reports carry their own. `weights`
     are sampling weights. `population` is the number of people that the sample was drawn from
-    without replacement: in all, or in each stratum as a mapping or a column.
+    without replacement: in all, or in each stratum as a mapping or a column. `answered` leaves
+    out the question's `missing` category, and gives the shares among everyone else.
     """
     check_confidence(confidence)
     table = Data(data)
     answers = read_answers(table, answer, design)
-    name, groups = ("", None) if by is None else _groups(table, by)
+    name, groups = ("", None) if by is None else read_groups(table, by)
     grouped = None if groups is None else {name: groups.codes >= 0}
     sample = draw_sample(table, [answers], weights, strata, clusters, population, also=grouped)
     answers = answers.take(sample.rows)
-    notes = [*sample.notes, *_design_notes(answers)]
+    notes = [*sample.notes, *design_notes(answers)]
+    if among := among_answered(answers, sample) if answered else None:
+        notes.append(_answered_note(among, confidence))
     basis = Basis(0, 0, "", confidence=float(confidence), simulated=sample.simulated)
     if groups is None:
         notes += misfit_notes(answers, sample)
         if not sample.is_simple:
             notes.append(say("analysis.counts"))
-        return _estimate(answers, sample, None, replace(basis, notes=(*notes,)))
+        return _estimate(answers, sample, among, None, replace(basis, notes=(*notes,)))
 
     groups = groups.take(sample.rows)
     check_group_count(len(groups.labels))
     notes += misfit_notes(answers, sample, name, groups)
     estimates = {
-        label: _estimate(answers, sample, groups.codes == code, basis)
+        label: _estimate(answers, sample, among, groups.codes == code, basis)
         for code, label in enumerate(groups.labels)
     }
-    return Groups(estimates, name, groups, answers, sample, notes)
+    return Groups(estimates, name, groups, answers, sample, among, notes)
 
 
-def _groups(table: Data, by: Any) -> tuple[str, Factor]:
-    """The groups of one column, or the combinations of several."""
-    is_list = isinstance(by, list | tuple) and len(by) > 0
-    if not is_list or (len(by) == table.rows and not all(name in table.names for name in by)):
-        return title(by, "group"), table.groups(by, "by")
-    if len(by) == 1:
-        return _groups(table, str(by[0]))
-    factors = [table.groups(str(name), "by") for name in by]
-    codes = np.column_stack([factor.codes for factor in factors])
-    combinations, places = np.unique(codes, axis=0, return_inverse=True)
-    labels = [
-        tuple(f.labels[code] if code >= 0 else None for f, code in zip(factors, row, strict=True))
-        for row in combinations
-    ]
-    return ", ".join(map(str, by)), Factor(
-        labels, np.where(codes.min(axis=1) < 0, -1, places.ravel())
-    )
-
-
-def _design_notes(answers: Answers) -> list[str]:
-    notes = [note for design in answers.mechanisms for note in exposure_notes(design)]
-    if len(answers.designs) > 1:
-        direct = any(design.p - design.q == 1 for design in answers.designs)
-        key = "analysis.arms_with_direct" if direct else "analysis.arms"
-        notes.append(say(key, designs=len(answers.designs)))
-    return notes
-
-
-def _estimate(answers: Answers, sample: Sample, domain: Flags | None, basis: Basis) -> Estimate:
+def _estimate(
+    answers: Answers, sample: Sample, among: Answered | None, domain: Flags | None, basis: Basis
+) -> Estimate:
     own = answers if domain is None else answers.take(domain)
     design, codes = own.designs[0], range(len(own.labels))
     basis = replace(
@@ -197,17 +180,20 @@ def _estimate(answers: Answers, sample: Sample, domain: Flags | None, basis: Bas
         mechanism=own.kind,
         type=design.spec.domain.kind,
     )
-    if sample.is_simple and len(own.designs) == 1:
-        return design.decoder.estimate(
-            np.array([own.supports(code).sum() for code in codes]), basis
-        )
-    means = (_mean(answers, code, sample, domain, basis.confidence) for code in codes)
-    evidence = Computed(*np.array([astuple(mean.as_share()) for mean in means]).T)
-    return Estimate(replace(basis, interval="korn-graubard"), own.labels, evidence)
+    labels, interval = own.labels, "korn-graubard"
+    if among is not None:
+        skipped = among.skipped(domain, basis.confidence)
+        found = [among.share(code, skipped).figure for code in among.codes]
+        labels, interval = [labels[code] for code in among.codes], "fieller"
+    elif sample.is_simple and len(own.designs) == 1:
+        counts = np.array([own.supports(code).sum() for code in codes])
+        return design.decoder.estimate(counts, basis)
+    else:
+        found = [share_mean(answers, c, sample, domain, basis.confidence).as_share() for c in codes]
+    evidence = Computed(*np.array(list(map(astuple, found))).T)
+    return Estimate(replace(basis, interval=interval), labels, evidence)
 
 
-def _mean(
-    answers: Answers, code: int, sample: Sample, domain: Flags | None, confidence: float
-) -> Mean:
-    own = answers if domain is None else answers.take(domain)
-    return Mean(sample, answers.scores(code), own.score_range(code), confidence, domain)
+def _answered_note(among: Answered, confidence: float) -> str:
+    label, skipped = among.answers.labels[among.missing], among.skipped(None, confidence).value
+    return say("analysis.answered", label=label, share=f"{min(max(1 - skipped, 0), 1):.0%}")

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from deniable.analysis.answers import Answers, Flags
 from deniable.analysis.sample import Sample
 from deniable.bulk.groups import Factor, group_text
+from deniable.designs import exposure_notes
 from deniable.estimation.intervals import Floats
 from deniable.estimation.misfit import chance_of_sum, chance_outside, is_misfit
 from deniable.render.catalogue import say
@@ -64,9 +65,10 @@ def _impossible_rates(
         if len(own := rows[answers.arms.codes[rows] == arm])
     ]
     for code in codes:
-        supports, rates = answers.supports(code), np.sort(answers.rates(code), axis=0)
+        supports = answers.supports(code)
+        rates = [design.decoder.support_chances(code) for design in answers.designs]
         for where, arm, rows in cells:
-            least, most = rates[:, arm]
+            least, most = rates[arm].min(), rates[arm].max()
             checks = list(_checks(supports[rows], sample.weights[rows], least, most))
             chance, rate = min(checks)
             if is_misfit(chance * len(checks) * len(cells) * len(codes)):
@@ -88,3 +90,12 @@ def _checks(
         edge = min(max(rate, least), most)
         variance = edge * (1 - edge) * float(parts @ parts)
         yield chance_of_sum(rate - edge, variance, parts.max()), rate
+
+
+def design_notes(answers: Answers) -> list[str]:
+    """What a reader must know of the designs themselves."""
+    notes = [note for design in answers.mechanisms for note in exposure_notes(design)]
+    if len(answers.designs) > 1:
+        key = "analysis.arms_with_direct" if any(answers.are_direct) else "analysis.arms"
+        notes.append(say(key, designs=len(answers.designs)))
+    return notes

@@ -4,13 +4,13 @@ import numbers
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from deniable.analysis.answers import Answers, Flags
+from deniable.analysis.answers import Flags
 from deniable.analysis.data import CellError, Data, title
 from deniable.bulk.groups import Factor
 from deniable.device.errors import InvalidValueError, counted
@@ -18,6 +18,17 @@ from deniable.estimation.intervals import Floats
 from deniable.render.catalogue import say
 
 _FEW_DEGREES = 10
+
+
+class Question(Protocol):
+    """Which rows were asked it, if a random draw decided that, and which have an answer."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def asked(self) -> Flags | None: ...
+    @property
+    def answered(self) -> Flags: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +103,7 @@ def critical_value(confidence: float, degrees: int) -> float:
 
 def draw_sample(
     data: Data,
-    questions: Sequence[Answers],
+    questions: Sequence[Question],
     weights: Any,
     strata: Any,
     clusters: Any,

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from deniable.analysis.answers import Flags
+from deniable.analysis.answers import Answers, Flags
 from deniable.analysis.figures import Figure
 from deniable.analysis.sample import Sample, critical_value
 from deniable.estimation.intervals import Floats, clopper_pearson, share_bounds
@@ -111,17 +111,28 @@ class Mean:
         return size * (simple / own) ** 2
 
 
+def share_mean(
+    answers: Answers, code: int, sample: Sample, domain: Flags | None, confidence: float
+) -> Mean:
+    """The share of a domain's people who are in one category."""
+    own = answers if domain is None else answers.take(domain)
+    return Mean(sample, answers.scores(code), own.score_range(code), confidence, domain)
+
+
 class Ratio:
     """A figure from two means x and y. Each of its parts is a + b x + c y, given as (a, b, c).
 
     A part's margins combine the means' own, as in Newcombe's interval for a difference. The
-    ratio's interval is Fieller's: the values r for which `top` - r `bottom` could be 0.
+    ratio's interval is Fieller's: the values r for which `top` - r `bottom` could be 0. `noise` is
+    any covariance of the means that the sample's design does not account for.
     """
 
-    def __init__(self, x: Mean, y: Mean, top: Any, bottom: Any = (1, 0, 0)) -> None:
+    def __init__(
+        self, x: Mean, y: Mean, top: Any, bottom: Any = (1, 0, 0), noise: float = 0
+    ) -> None:
         self._means, self._top, self._bottom = (x, y), np.array(top), np.array(bottom)
         self._values = np.array([1, x.value, y.value])
-        self._between = x.covariance(y)
+        self._between = x.covariance(y) + noise
         self._divisor = float(self._bottom @ self._values)
 
     @property
@@ -132,6 +143,10 @@ class Ratio:
     @property
     def value(self) -> float:
         return float(self._top @ self._values) / self._divisor
+
+    @property
+    def error(self) -> float:
+        return self._error(self._top - self.value * self._bottom) / self._divisor
 
     def is_outside(self, least: float = 0, most: float = 1) -> bool:
         """Whether it is significantly so."""
@@ -146,8 +161,7 @@ class Ratio:
             else scipy.optimize.brentq(self._excess, centre, end, (centre, side))
             for end, side in ((least, -1), (most, 1))
         )
-        error = self._error(self._top - self.value * self._bottom) / self._divisor
-        return Figure(self.value, error, float(low), float(high))
+        return Figure(self.value, self.error, float(low), float(high))
 
     def _excess(self, ratio: float, centre: float, side: int) -> float:
         """Positive if `ratio` is too far above the centre, or with a `side` of -1 below it."""

@@ -103,7 +103,7 @@ class Route(Subject):
         A sampler that is slightly off biases every estimate, and this sees it long before the
         guessing game sees the epsilon that it costs.
         """
-        if not isinstance(self.mechanism, CategoricalMechanism):
+        if not hasattr(self.mechanism, "q"):  # Numbers, texts and matrices have no such rates.
             yield from rounds
             return
         kernel, decoder = self.mechanism.kernel, self.mechanism.decoder

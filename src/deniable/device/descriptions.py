@@ -7,6 +7,7 @@ from .canonical import check_version, difference
 from .errors import DeniableError, InvalidValueError, one_of
 from .laws.base import UNPROTECTED, Spec
 from .laws.local_hashing import LocalHashing
+from .laws.matrix import Matrix
 from .laws.numeric import Numeric
 from .laws.projective import Projective
 from .laws.randomized_response import RandomizedResponse, Unprotected
@@ -26,6 +27,7 @@ _ALL: list[type[Spec[Any]]] = [
     LocalHashing,
     Projective,
     Unprotected,
+    Matrix,
     TickAll,
     Numeric,
     Strings,

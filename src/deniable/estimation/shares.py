@@ -17,6 +17,7 @@ from deniable.device.laws.unary import Unary
 from deniable.estimation.base import Basis, Decoder
 from deniable.estimation.estimate import Estimate
 from deniable.estimation.evidence import SupportCounts
+from deniable.estimation.intervals import Floats
 from deniable.estimation.misfit import (
     chance_of_sum,
     chance_outside,
@@ -52,6 +53,16 @@ class SharesDecoder(Decoder[Any]):
             p, q = np.array(no_and_yes if law.yes_code else no_and_yes[::-1], float).T
             return p, q
         return float(p), float(q)
+
+    def support_chances(self, code: int) -> Floats:
+        """For each true category, the chance that a report supports this one."""
+        p, q = (np.broadcast_to(rate, self.k)[code] for rate in self.rates)
+        return np.where(np.arange(self.k) == code, p, q)
+
+    def scoring(self, code: int) -> tuple[float, Floats]:
+        """A start, and what each supported category adds: unbiased for being in this category."""
+        p, q = (np.broadcast_to(rate, self.k)[code] for rate in self.rates)
+        return -q / (p - q), (np.arange(self.k) == code) / (p - q)
 
     def estimate(self, counts: NDArray[np.int64], basis: Basis) -> Estimate:
         return Estimate(basis, self.categories.labels, SupportCounts(counts, basis.n, *self.rates))

@@ -5,7 +5,7 @@ from typing import Any
 
 from deniable.analysis.power import power as power_of
 from deniable.analysis.power import sample_size
-from deniable.designs import exposure, parse_design
+from deniable.designs import exposure, yes_no_design
 from deniable.device.errors import InvalidValueError
 from deniable.planning.plans import plan
 from deniable.render.catalogue import say
@@ -50,7 +50,7 @@ def _power_plan(respondents: int | None, design: str, power: float | None, **tes
             "With a design, give the prevalence that you expect, and respondents or power but "
             "not both. Try --prevalence 0.1 --power 0.8."
         )
-    parsed = parse_design(design)
+    parsed = yes_no_design(design)
     if respondents is None:
         respondents = sample_size(parsed, power=0.8 if power is None else power, **test)
     power = power_of(parsed, n=respondents, **test)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from deniable.bulk.columns import Column
 from deniable.bulk.encoders import Encoder
-from deniable.designs import parse_design
+from deniable.designs import yes_no_design
 from deniable.device.cells import fold, yes_or_no
 from deniable.device.domains.bins import Bins
 from deniable.device.domains.categories import Categories
@@ -173,7 +173,7 @@ class YesNo(Choice):
         if self.design is None:
             return super().build(epsilon)
         self._refuse({"epsilon", "permanent_epsilon", "mechanism", "p", "q", "max_bits"}, "design")
-        design, categories = parse_design(self.design), self.declared()
+        design, categories = yes_no_design(self.design), self.declared()
         if not self.protect or design.spec.ratio is None:
             raise InvalidValueError(
                 "A design is for a protected question, and must let either answer be given by "

@@ -29,6 +29,7 @@ from deniable.mechanisms.repeated import round_name
 from deniable.mechanisms.reports import Origin, Reports, trusted_reports
 from deniable.render.frames import of_one_type
 from deniable.survey.expected import Expected
+from deniable.survey.kept import for_pandas
 from deniable.survey.preparing import prepare_columns
 from deniable.survey.resolved import Question, ResolvedSurvey
 from deniable.survey.spread import cells_in
@@ -68,8 +69,7 @@ class SurveyReports:
             elif values.dtype == object:
                 values = np.array(of_one_type(values), object)
             parts.append(pandas.DataFrame(values, np.flatnonzero(self.holds(name)), names))
-        # Arrow's own conversion keeps a timestamp's zone, which pandas's would drop.
-        columns = {n: c.to_pandas() if hasattr(c, "to_pandas") else c for n, c in self.kept.items()}
+        columns = {name: for_pandas(cells) for name, cells in self.kept.items()}
         kept = pandas.DataFrame(columns, pandas.RangeIndex(self._rows))
         return pandas.concat([*parts, kept], axis=1).sort_index()
 
