@@ -191,6 +191,12 @@ def randomize_table(
     survey: ResolvedSurvey, table: Any, insecure_seed: int | None, **repeats: Any
 ) -> SurveyReports:
     """`repeats` are the keywords of `randomize_prepared`."""
+    prepared = prepare_table(survey, table)
+    return randomize_prepared(survey, prepared, RandomSource(insecure_seed), **repeats)
+
+
+def prepare_table(survey: ResolvedSurvey, table: Any) -> dict[str, NDArray[Any]]:
+    """Every question's checked answers, from a DataFrame, an Arrow table or a dict of columns."""
     frame = Frame(table)
     if frame.names and frame.names == list(range(len(frame.names))):
         raise InvalidValueError(
@@ -204,5 +210,4 @@ def randomize_table(
             cells = as_column(cells)  # In a table, a list has a cell for each person.
         return question.encoder.column(cells)
 
-    prepared = prepare_columns(survey.questions, column_of)
-    return randomize_prepared(survey, prepared, RandomSource(insecure_seed), **repeats)
+    return prepare_columns(survey.questions, column_of)
