@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from deniable.mechanisms.tick_all import TickAll as TickAll
     from deniable.mechanisms.unary import UnaryEncoding as UnaryEncoding
     from deniable.planning.plans import plan as plan
-    from deniable.planning.simulation import simulate as simulate
+    from deniable.planning.survey_simulation import simulate as simulate
     from deniable.reports.writer import write_reports as write_reports
     from deniable.stored.estimating import estimate as estimate
     from deniable.stored.sources import read_reports as read_reports
@@ -62,7 +62,7 @@ _MODULES = {
     "plan": "planning.plans",
     "read_reports": "stored.sources",
     "shuffled_epsilon": "auditing.shuffling",
-    "simulate": "planning.simulation",
+    "simulate": "planning.survey_simulation",
     "write_reports": "reports.writer",
 }
 

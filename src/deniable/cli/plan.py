@@ -33,7 +33,7 @@ def command(
     accuracy: Keywords,
     test: Keywords,
     survey: Annotated[
-        Path | None, typer.Argument(help="A survey file, for a margin for each question.")
+        Path | None, typer.Argument(help="A survey file, to plan each question and table.")
     ] = None,
     form: FormatOption = Format.table,
 ) -> None:

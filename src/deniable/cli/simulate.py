@@ -34,7 +34,7 @@ _TYPES = "Numbers, text and whole surveys"
     flag("low", float, "The column is numbers from here.", panel=_TYPES),
     flag("high", float, "To here.", panel=_TYPES),
     flag("max_length", int, "The column is text of up to this many bytes.", panel=_TYPES),
-    flag("survey", Path, "Simulate this survey's questions instead.", panel=_TYPES),
+    flag("survey", Path, "Simulate this survey's questions and tables.", panel=_TYPES),
 )
 def command(
     file: Annotated[str, typer.Argument(help="A table of true answers; - for standard input.")],

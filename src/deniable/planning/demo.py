@@ -4,7 +4,8 @@ from collections import Counter
 
 from deniable.mechanisms.randomized_response import RandomizedResponse
 from deniable.mechanisms.unary import UnaryEncoding
-from deniable.planning.simulation import Simulation, simulate
+from deniable.planning.simulation import Simulation
+from deniable.planning.survey_simulation import simulate
 from deniable.render import display
 from deniable.render.catalogue import look_up, say
 from deniable.render.epsilon import rounded_up

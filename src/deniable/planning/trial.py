@@ -17,7 +17,7 @@ from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.numeric import Numeric
 from deniable.mechanisms.strings import Strings
 from deniable.planning.observed import MISSING, Observed
-from deniable.planning.simulation import Simulation, Simulations, simulate_prepared
+from deniable.planning.simulation import Simulation, simulate_prepared
 from deniable.render import display
 from deniable.render.catalogue import look_up, say
 from deniable.render.epsilon import epsilon_text
@@ -83,6 +83,10 @@ class Trial:
         default = _COMPARED_RUNS if self.compare else 1
         return default if self.repeat is None else self.repeat
 
+    @property
+    def estimator(self) -> Estimator:
+        return Estimator(self.confidence, self.interval, self.consistent)
+
     def on_observed(self, observed: Observed, progress: Progress) -> Results | Printout:
         """Simulate from the counts of a column, so that the file is read only once."""
         if self.compare:
@@ -95,20 +99,11 @@ class Trial:
         for mechanism in mechanisms:
             blocks = observed.batches()
             parts = (simulate_prepared(mechanism, codes, self.runs, source) for codes in blocks)
-            found.append(self._shown(reduce(Simulation._merged, parts)))
+            found.append(replace(reduce(Simulation._merged, parts), _estimator=self.estimator))
             progress(len(found) * found[0].n, len(found) / len(mechanisms))
         return (
             _comparison(found) if self.compare else Results({str(self.column): found[0]._finding()})
         )
-
-    def results(self, survey: Survey, found: Simulations) -> Results:
-        """Of the questions that anyone was asked."""
-        shown = {name: self._shown(run, survey.questions[name]) for name, run in found.items()}
-        return Results({name: run._finding() for name, run in shown.items() if run.n}, survey)
-
-    def _shown(self, run: Simulation, question: Question | None = None) -> Simulation:
-        estimator = Estimator(self.confidence, self.interval, self.consistent)
-        return replace(run, _estimator=estimator, _question=question)
 
     def declared(self, *, skips: bool = False) -> Survey | None:
         """The questions, unless their categories are to be read from the data.
@@ -142,7 +137,7 @@ def _comparison(simulations: Sequence[Simulation]) -> Printout:
             "epsilon": math.ceil(round(1e6 * run.mechanism.epsilon, 6)) / 1e6,
             "mechanism": run.mechanism.spec.name,
             "report_bits": run.mechanism.report_bits,
-            **run._accuracy(),
+            **run._accuracy.entry(run.expected_error),
             "least_error": math.sqrt(lower_bound(k, max(run.mechanism.epsilon, 0.001)) / k / n),
         }
         for run in simulations

@@ -11,7 +11,7 @@ from deniable.device.domains.numbers import MISSING_FIX, OUTSIDE_FIX
 from deniable.device.domains.texts import TOO_LONG_FIX
 from deniable.device.errors import InvalidValueError, naming
 from deniable.planning.observed import Observed, count_cells, merge_counts
-from deniable.planning.simulation import Simulations, merge_simulations, simulate_batch
+from deniable.planning.survey_simulation import SurveyRuns
 from deniable.planning.trial import Trial
 from deniable.render.display import MOST_ROWS
 from deniable.render.plot import check_plot_path, plot_comparison, plot_questions, save_plot
@@ -52,7 +52,7 @@ def simulate_file(
 
     def on_survey(survey: Survey) -> Results:
         work = partial(_simulate, survey, trial.runs, options=options)
-        return trial.results(survey, over_file(work, merge_simulations))
+        return over_file(work, SurveyRuns.merged).results(trial.estimator)
 
     result: Results | Printout
     if (survey := trial.declared()) is None:
@@ -105,11 +105,10 @@ def _simulate(
     source: RandomSource,
     progress: Progress = no_progress,
     **reading: Any,
-) -> Simulations:
-    found: Simulations = {}
+) -> SurveyRuns:
+    found = SurveyRuns(survey)
     rows = 0
     for prepared, batch in prepared_batches(file, survey.questions, **reading):
-        part = simulate_batch(survey, prepared, runs, source)
-        found = merge_simulations(found, part) if found else part
+        found = found.merged(SurveyRuns.of_batch(survey, prepared, runs, source))
         progress(rows := rows + len(batch), batch.progress)
     return found

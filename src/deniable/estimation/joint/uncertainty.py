@@ -48,6 +48,15 @@ class _Part:
         own = self.noise(first * second) + self.slope * self.mean(first * second)
         return own - self.sampling * self.mean(first) * self.mean(second)
 
+    def largest_variance(self) -> float:
+        """The most that it adds, whatever the answers: with people at two extreme factors."""
+        factors = self.factors(self.names)
+        low, high, slope = float(factors.min()), float(factors.max()), max(self.slope, 0)
+        best = slope * (low + high) / (2 * self.sampling) if self.sampling else high + low
+        means = (low, high, min(max(best, low), high))
+        added = (slope * (x * (low + high) - low * high) - self.sampling * x**2 for x in means)
+        return self.noise(factors**2) + max(added)
+
     def noise(self, squares: Floats) -> float:
         cells = _by_pattern(*((self.pooled.sizes[name] - 1, 1) for name in self.shared))
         summed = float(squares @ cells / cells.sum()) * self.table.shares.size
@@ -98,6 +107,12 @@ class Cells:
         n, p, q = self._binomial
         rate = q + (p - q) * np.clip(self.shares, 0, 1)
         return np.sqrt(rate * (1 - rate) / n) / (p - q)
+
+    @property
+    def largest_error(self) -> float:
+        """No answers give any cell a larger standard error."""
+        drawn = self.pooled.same_people / 4 / self.pooled.people(self.names)
+        return math.sqrt(drawn + sum(x.largest_variance() for x in _parts(self.pooled, self.names)))
 
     def bounds(self, confidence: float, interval: str) -> Bounds:
         n, p, q = self._binomial
