@@ -23,7 +23,8 @@ export function questionList(client, drafts) {
     const id = `question-${place}`;
     const parents = questions.filter((earlier) => Object.hasOwn(question.showIf, earlier.id));
     const tables = units.filter(({ members }) => members?.includes(question));
-    return questionCard(question, (drafts[id] ??= {}), id, { parents, tables, explained: question === firstProtected });
+    const explained = question === firstProtected;
+    return questionCard(question, (drafts[id] ??= {}), id, { parents, tables, explained });
   });
   const answersIn = (some) => Object.fromEntries(some.map(({ question, answer }) => [question.id, answer()]));
   const visible = () => fields.filter(({ card }) => !card.hidden);
