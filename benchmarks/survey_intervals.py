@@ -1,6 +1,7 @@
 """How often the 95% intervals of `dn.analysis` cover the truth.
 
-With no argument it runs everything. Otherwise name parts: regression, million, or keys of `KINDS`.
+With no argument it runs everything. Otherwise name parts: regression, figures, million, or
+keys of `KINDS`.
 """
 
 import itertools
@@ -60,6 +61,90 @@ def regression(generator):
             f"{' and '.join(features) or 'simple sample'}: "
             + ", ".join(f"{name} {rate:.1%}" for name, rate in zip(names, rates, strict=True))
             + f" (target {TARGET:.1%}, {verdict(rates.min() >= TARGET)})"
+        )
+
+
+# Correlations, means and shares among those who answered, whose intervals are approximate.
+
+RUNS = 2000
+SCALE = dn.designs.forced_categories({1: 0.1, 2: 0.1, 3: 0.05, 4: 0.05})
+MOOD = dn.UnaryEncoding(["low", "fine", "high"], epsilon=2, missing="No answer")
+HOURS = dn.Numeric(0, 80, epsilon=2, missing="No answer")
+
+
+def population(generator, size=400_000):
+    """Answers that go together, and depend on the village. Skipping depends on the group."""
+    village = np.arange(size) // SIZE
+    level = 0.5 * generator.normal(size=size // SIZE)[village] + generator.normal(size=size)
+    x, group = level + generator.normal(size=size), generator.integers(0, 2, size)
+    skips = generator.random(size) < 0.1 + 0.2 * group
+    mood = np.digitize(level + 0.3 * group, [-0.5, 1])
+    hours = (38 + 8 * x + 3 * group).clip(0, 80)
+    return {
+        "trait": level > 0.5,
+        "x": x,
+        "scale": np.digitize(x, [-1, 0, 1.5]) + 1,
+        "mood": np.array(MOOD.categories)[np.where(skips, 3, mood)],
+        "hours": np.where(skips, np.nan, hours),
+        "group": group,
+        "clusters": village,
+    }
+
+
+def true_figures(everyone):
+    given, group = everyone["mood"] != "No answer", everyone["group"]
+    hours = [everyone["hours"][given & (group == g)].mean() for g in (0, 1)]
+    low = [np.mean(everyone["mood"][given & (group == g)] == "low") for g in (0, 1)]
+    return {
+        "correlation": np.corrcoef(everyone["trait"], everyone["x"])[0, 1],
+        "correlation of two randomized": np.corrcoef(everyone["trait"], everyone["scale"])[0, 1],
+        "mean": hours[0],
+        "difference of means": hours[0] - hours[1],
+        "mean of a scale": everyone["scale"].mean(),
+        "answered share": low[0],
+        "difference of answered shares": low[0] - low[1],
+    }
+
+
+def found_figures(generator, everyone, n, features):
+    rows = generator.integers(0, len(everyone["x"]), n)
+    if "clusters" in features:
+        rows = (rows[: n // SIZE, None] // SIZE * SIZE + np.arange(SIZE)).ravel()
+    chance = np.where(everyone["trait"][rows] | ("weights" not in features), 1.0, 0.6)
+    drawn = generator.random(n) < chance
+    table = {name: values[rows[drawn]] for name, values in everyone.items()}
+    table["weights"] = 1 / chance[drawn]
+    for name, design in {"trait": DESIGN, "scale": SCALE, "mood": MOOD, "hours": HOURS}.items():
+        seed = int(generator.integers(2**62))
+        table[name] = design.randomize(table[name], insecure_seed=seed).decode()
+    table |= {
+        f"mood.{x}": bits for x, bits in zip(MOOD.categories, table.pop("mood").T, strict=True)
+    }
+    options, analysis = {name: name for name in features}, dn.analysis
+    hours = analysis.mean(table, "hours", HOURS, by="group", **options)
+    moods = analysis.prevalence(table, "mood", MOOD, by="group", answered=True, **options)
+    return [
+        analysis.correlation(table, "trait", "x", DESIGN, **options),
+        analysis.correlation(table, "trait", "scale", DESIGN, SCALE, **options),
+        hours[0],
+        hours.difference(0, 1),
+        analysis.mean(table, "scale", SCALE, **options),
+        moods[0]["low"],
+        moods.difference(0, 1, "low"),
+    ]
+
+
+def figures(generator):
+    everyone = population(generator)
+    truths = true_figures(everyone)
+    for n, *features in ([300], [1500], [1500, "weights", "clusters"]):
+        runs = (found_figures(generator, everyone, n, features) for _ in range(RUNS))
+        rates = np.mean([list(map(covers, found, truths.values())) for found in runs], axis=0)
+        print(
+            f"{n:,} people, {' and '.join(features) or 'simple sample'}: "
+            + ", ".join(f"{name} {rate:.1%}" for name, rate in zip(truths, rates, strict=True))
+            + f" (target 93% to 97%, {verdict(0.93 <= rates.min() <= rates.max() <= 0.97)})",
+            flush=True,
         )
 
 
@@ -211,6 +296,7 @@ def million(generator):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"regression": regression, **{k: partial(grid, k) for k in KINDS}, "million": million}
+    parts = {"regression": regression, "figures": figures}
+    parts |= {kind: partial(grid, kind) for kind in KINDS} | {"million": million}
     for part in sys.argv[1:] or parts:
         parts[part](np.random.default_rng(0))

@@ -13,6 +13,7 @@ from deniable.mechanisms.repeated import trial_reports
 from deniable.mechanisms.unprotected import Unprotected
 
 JOBS = ["Sales", "Tech", "Farming", "Army", "営業", "Craft", "Clerk"]
+FORCED = {"Sales": "1/7", "Tech": 0.1, "Army": 0.05}
 CATEGORICAL = [
     dn.RandomizedResponse,
     dn.UnaryEncoding,
@@ -84,6 +85,7 @@ CASES = [
         "reversed", lambda: dn.RandomizedResponse(["a", "b"], p="1/7", q=0.6, yes="a"), "a", "b"
     ),
     _fixed("census", lambda: dn.UnaryEncoding(14, p=0.75, q=0.25), 5, 13),
+    _fixed("forced", lambda: dn.designs.forced_categories(FORCED), "Tech", "Army"),
     _fixed("unprotected", lambda: Unprotected(Categories(JOBS)), "Tech", "Army"),
     Case(
         "TickAll",

@@ -18,13 +18,21 @@ MECHANISMS = {
     for epsilon in ((0.5, 3.0) if case.tunable else (1.0,))
 } | {
     "projective-line": dn.ProjectiveGeometry(7, epsilon=2, field_size=7),
+    "uneven-matrix": dn.designs.matrix(
+        [[0.7, 0.2, 0.1], ["1/3", "1/2", "1/6"], [0.1, 0.1, 0.8]], 3
+    ),
+    "matrix-with-zeros": dn.designs.matrix([[0.6, 0.4, 0], [0, 0.9, 0.1], [0.2, 0, 0.8]], 3),
     "several-ticks": dn.TickAll(5, epsilon=6),
     "wide-ticks": dn.TickAll(130, epsilon=1),
     "missing-number": dn.Numeric(0, 9, epsilon=2, missing="No answer"),
     "log-number": dn.Numeric(1, 1e6, epsilon=2, scale="log"),
 }
 TRIALS = {"kernel": 60_000, "law": 10_000, "javascript": 10_000}
-SAMPLERS = ["kernel", "law", pytest.param("javascript", marks=pytest.mark.slow)]
+SAMPLED = [(name, sampler) for name in MECHANISMS for sampler in ("kernel", "law")] + [
+    pytest.param(name, "javascript", marks=pytest.mark.slow)
+    for name, mechanism in MECHANISMS.items()
+    if mechanism.spec.name != "matrix"  # Surveys do not offer it, so it has no port.
+]
 
 
 @cache
@@ -44,8 +52,7 @@ def test_every_law_is_sampled():
     assert {mechanism.spec.name for mechanism in MECHANISMS.values()} == set(SPECS)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
-@pytest.mark.parametrize("name", MECHANISMS)
+@pytest.mark.parametrize(("name", "sampler"), SAMPLED)
 def test_output_law_and_true_epsilon_on_the_bytes(name, sampler):
     mechanism, drawn = MECHANISMS[name], samples(name, sampler)
     check_output_law(mechanism, lambda answer, _: drawn[answer], TRIALS[sampler])

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from fractions import Fraction
 
 import numpy as np
 from scipy import stats
@@ -47,6 +48,10 @@ def check_output_law(mechanism, sample, trials=60_000):
 
 def _check_support(mechanism, answer, reports):
     """The true category is supported with probability p, and every other one with q."""
+    if rows := mechanism.to_dict().get("rows"):
+        expected = list(map(Fraction, rows[mechanism.categories.index(answer)]))
+        assert_rates(mechanism.aggregate(reports).counts, len(reports), expected)
+        return
     p, q = float(mechanism.p), float(mechanism.q)
     is_true = np.array([label == answer for label in mechanism.categories])
     expected = np.where(is_true, p, q)

@@ -53,7 +53,13 @@ class Data(Frame):
         """The mechanism, if this names a question in a survey's reports."""
         if self.reports is None or not isinstance(source, str):
             return None
-        question = self.reports.survey.questions.get(self.find(source))
+        survey = self.reports.survey
+        if source in survey.tables or source in survey.member_sizes:
+            raise InvalidValueError(
+                f"{source!r} is sent as part of a joint table, which this analysis cannot take "
+                "apart. `deniable estimate` and dn.estimate give its shares, tables and tests."
+            )
+        question = survey.questions.get(self.find(source))
         return None if question is None else question.mechanism
 
     def column(self, source: Any, role: str) -> Column:

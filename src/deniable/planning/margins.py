@@ -11,7 +11,7 @@ from deniable.render.catalogue import say
 
 def noise_warning(mechanism: Mechanism, reports: int, confidence: float) -> list[str]:
     """A warning, if a category of average size would be lost in the noise."""
-    if not isinstance(mechanism, CategoricalMechanism):
+    if not isinstance(mechanism, CategoricalMechanism) or not hasattr(mechanism, "q"):
         return []
     needed = reports_needed(variance_at_zero(mechanism), 1 / mechanism.decoder.k, z_of(confidence))
     if reports >= needed:
