@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deniable.analysis.data import CellError, Data, number_in, title
+from deniable.analysis.codes import read_codes
+from deniable.analysis.data import CellError, Data, title
 from deniable.bulk.bits import Rows
-from deniable.bulk.columns import Column
-from deniable.bulk.encoders import CategoryEncoder
-from deniable.bulk.groups import Factor, group_order
+from deniable.bulk.groups import Factor
 from deniable.designs import Design, design_name, parse_design
-from deniable.device.cells import cell_text, is_missing_marker
+from deniable.device.cells import is_missing_marker
 from deniable.device.domains.categories import Categories
-from deniable.device.errors import DeniableError, InvalidValueError, MismatchError, listing
+from deniable.device.errors import InvalidValueError, MismatchError, listing
 from deniable.device.exact import fraction
 from deniable.estimation.intervals import Floats
 from deniable.estimation.shares import TicksDecoder
@@ -27,16 +26,10 @@ from deniable.mechanisms.matrix import Matrix
 from deniable.mechanisms.randomized_response import RandomizedResponse
 from deniable.mechanisms.unprotected import Unprotected
 from deniable.render.catalogue import say
-from deniable.survey.cell_readers import CellReader, YesNoReader
 
 Flags = NDArray[np.bool_]
 
 _MOST_CATEGORIES = 1024
-_RECODE = (
-    "Recode the column to 1 for yes, 0 for no and empty for neither, or give the command "
-    "its codes, as in --yes 1 --no 2 --missing 9."
-)
-_MOST_CODES = 5  # Yes, no, and three ways not to answer.
 
 
 @dataclass(frozen=True, repr=False)
@@ -315,54 +308,16 @@ def _marks_in(marks: Callable[[int], NDArray[Any]], rows: NDArray[Any], code: in
 def _from_cells(data: Data, answer: Any, arms: Factor) -> Answers:
     name, categories = title(answer, "answer"), arms.labels[0].decoder.categories
     if all(map(_reports_one, arms.labels)):
-        codes = _codes(name, data.column(answer, "answer"), categories)
+        codes = read_codes(name, data.column(answer, "answer"), categories)
         answered, marks = codes >= 0, partial(np.equal, codes)
     else:  # Other reports support several categories, and to_pandas() gives each a column.
         allowed = (-1, 0, 1) if _asks_some(arms.labels[0]) else (0, 1)
         names = [f"{name}.{label}" for label in categories.labels]
         found = np.array(
-            [_codes(each, data.column(each, "answer"), Categories(allowed)) for each in names]
+            [read_codes(each, data.column(each, "answer"), Categories(allowed)) for each in names]
         )
         answered, marks = found.min(axis=0) >= 0, partial(np.take, found + allowed[0], axis=0)
     if (lost := answered & (arms.codes < 0)).any():
         problem = "this row has an answer but no design. Give one for every arm."
         raise CellError(name, int(lost.argmax()), problem)
     return Answers(name, Factor(arms.labels, np.where(answered, arms.codes, -1)), marks)
-
-
-def _codes(name: str, column: Column, categories: Categories) -> NDArray[np.int16]:
-    """Each cell's category, or -1 if it is empty. `missing` and `other` never take a report."""
-    values, indices = column.dictionary()
-    reader = (YesNoReader if categories.are_yes_no else CellReader)(
-        CategoryEncoder(categories).interpret
-    )
-    meanings = reader.read(replace(column, values=values, indices=indices)).values
-    if doubt := reader.doubt():
-        raise InvalidValueError(f"The column {name!r} {doubt.why.problem}. {_RECODE}")
-    codes = [-1 if meaning is None else categories.find(meaning) for meaning in meanings]
-    position = Column(values, indices).first_position([code is None for code in codes])
-    if position is not None:
-        used = [values[index] for index in np.unique(indices)]
-        raise _unreadable(name, position, used, categories)
-    return np.array([code or 0 for code in codes], np.int16)[indices]
-
-
-def _unreadable(name: str, position: int, used: list[Any], categories: Categories) -> DeniableError:
-    if not categories.are_yes_no:
-        problem = f"the answer is not one of {listing(categories.labels)}. Correct it."
-        return CellError(name, position, problem)
-    fix = _RECODE
-    given = [value for value in used if not is_missing_marker(value)]
-    found = {number_in(value, None) for value in given}
-    # Beside 1 and 2, a code for no answer is negative or well above them, as 9 or 99 is.
-    if 2 in found and found.isdisjoint({0, 3, 4, 5}) and len(given) <= _MOST_CODES:
-        return InvalidValueError(
-            f"The answers in {name!r} seem to be coded 1/2, and either could mean yes. {fix}"
-        )
-    if len(given) > 2:
-        shown = listing(sorted((cell_text(value)[:30] for value in given), key=group_order), 8)
-        fix = (
-            f"The design is for two answers, and the column has {len(given):,} different values: "
-            f"{shown}. Check that it is the right one. {fix}"
-        )
-    return CellError(name, position, f"the answer is neither yes nor no. {fix}")
