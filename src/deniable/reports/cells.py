@@ -67,6 +67,7 @@ class ReportCells:
     def __init__(self, question: Question, *, as_is: bool, blank_is_answer: bool) -> None:
         self.question = question
         self.is_base64: bool | None = None  # Until a cell shows which.
+        self.has_reports = False
         self.blank_answers = 0  # How many blanks were read as an unprotected answer.
         self._as_is, self._blank_is_answer = as_is, blank_is_answer
         self._width = question.spec.width
@@ -88,6 +89,7 @@ class ReportCells:
             readings = [self._in_plain_column(*pair, cells.decimal) for pair in pairs]
         _refuse_unclear(readings, indices)
         holds = np.array([reading is not None for reading in readings])[indices]
+        self.has_reports |= bool(holds.any())
         self.blank_answers += int((holds & np.array([*map(is_blank, values)])[indices]).sum())
         return self._rows(readings)[indices], holds
 

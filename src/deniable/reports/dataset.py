@@ -22,7 +22,7 @@ _BLOCK_CELLS = 1 << 20
 
 @dataclass(frozen=True)
 class Dataset:
-    """The columns of an export: each question's, the kept ones, the round, and any mark."""
+    """The columns of an export: each unit's, the kept ones, the round, and any mark."""
 
     survey: Survey
     forms: Sequence[Form]

@@ -16,7 +16,7 @@ from deniable.mechanisms.reports import Origin, trusted_reports
 from deniable.render.catalogue import languages, say
 from deniable.reports.cells import ReportCells
 from deniable.reports.header import ROUND, SIMULATED_COLUMN
-from deniable.reports.variables import bin_labels
+from deniable.survey.cell_names import bin_labels, named_units
 from deniable.survey.expected import Expected
 from deniable.survey.question_types import QuestionType
 from deniable.survey.resolved import Question
@@ -34,15 +34,23 @@ class Importer:
         self._survey, self._keep, self._round = survey, keep, round
         self._has_rounds = bool(survey.collection.rounds) or needs_memory(survey)
         self._rounds_in_column = self._has_rounds and round is None
+        self._units = named_units(survey)
+        self._always = np.isin(list(self._units), survey.always_sent)
         self._columns = [
-            ReportCells(question, as_is=as_is, blank_is_answer=survey.ask == "all")
-            for question in survey.questions.values()
+            ReportCells(unit, as_is=as_is, blank_is_answer=bool(always))
+            for unit, always in zip(self._units.values(), self._always, strict=True)
         ]
         self._rows = self._incomplete = 0
         self._first_incomplete = ""
         self._blanks: Counter[str] = Counter()
-        taken = [*survey.questions, *self._own_columns, *[ROUND] * self._has_rounds]
+        taken = [*survey.units, *self._own_columns, *[ROUND] * self._has_rounds]
+        members = [survey.questions[id] for id in survey.member_sizes]
         for name in keep:
+            if any(fold(name) in (fold(each.id), fold(each.column)) for each in members):
+                raise InvalidValueError(
+                    f"The column {name!r} cannot be kept: that question is sent only within "
+                    "tables, so the column may hold its true answers. Leave it out of --keep."
+                )
             if fold(name) in map(fold, taken):
                 raise InvalidValueError(
                     f"The column {name!r} cannot be kept: a question's reports, or the rounds, go "
@@ -56,12 +64,18 @@ class Importer:
 
     @property
     def expected(self) -> list[Expected]:
-        return [*map(_expected, self._survey.questions.values())]
+        """A table's id may have _ for +, as SPSS and Stata need, unless that is another name."""
+        units = self._units.values()
+        aliases = [unit.id.replace("+", "_") if unit.members else unit.id for unit in units]
+        names = Counter(map(fold, [*aliases, *self.columns]))
+        return [
+            _expected(unit, alias if names[fold(alias)] == 1 else unit.id)
+            for unit, alias in zip(units, aliases, strict=True)
+        ]
 
     @property
     def _own_columns(self) -> list[str]:
-        questions = self._survey.questions.values()
-        return [*(question.column for question in questions), *[ROUND] * self._rounds_in_column]
+        return [*(unit.column for unit in self._units.values()), *[ROUND] * self._rounds_in_column]
 
     def submissions(self, batch: Batch) -> Iterator[SurveyReports]:
         """The batch's whole rows, round by round."""
@@ -84,13 +98,13 @@ class Importer:
         for column in self._columns:
             if n := column.blank_answers:
                 yield say("exchange.import.blank_answers", n=n, column=column.question.column)
-        said = [each.question for each in self._columns if not each.is_base64]
+        said = [each.question for each in self._columns if each.has_reports and not each.is_base64]
         if names := [question.id for question in said if question.protect]:
             yield say("exchange.import.as_said", questions=listing(names))
 
     def _lacking(self) -> str:
         blanks = ", ".join(f"{n:,} in {name!r}" for name, n in (+self._blanks).most_common(5))
-        key = "no_report" if self._survey.ask == "one" else "incomplete"
+        key = "incomplete" if self._survey.always_sent else "no_report"
         n, place = self._incomplete, self._first_incomplete
         lacking = say(f"exchange.import.{key}", n=n, rows=self._rows, place=place, blanks=blanks)
         if any(each.is_base64 and self._blanks[each.question.column] for each in self._columns):
@@ -98,8 +112,8 @@ class Importer:
         return lacking
 
     def _whole_rows(self, holds: _Mask, batch: Batch) -> _Mask:
-        """`holds` has a row for each question."""
-        held, wanted = holds.sum(axis=0), len(holds) if self._survey.ask == "all" else 1
+        """`holds` has a row for each unit."""
+        held, wanted = holds[~self._always].sum(axis=0), int(bool(self._survey.alternatives))
         if (held > wanted).any():
             row = int((held > wanted).argmax())
             raise InvalidValueError(
@@ -107,20 +121,22 @@ class Importer:
                 'and a survey with ask = "one" takes one from each person. Its epsilon does not '
                 "hold for them. Leave the other cells empty, or check --survey."
             )
-        whole: _Mask = held == wanted
+        whole: _Mask = (held == wanted) & holds[self._always].all(axis=0)
         self._refuse_skipping(holds, batch)
         if not (self._incomplete or whole.all()):
             self._first_incomplete = batch.place(int(whole.argmin()))
         self._rows += len(batch)
         self._incomplete += int((~whole).sum())
-        for column, own in zip(self._columns, holds, strict=True):
-            self._blanks[column.question.column] += int((~own).sum())
+        for column, own, always in zip(self._columns, holds, self._always, strict=True):
+            self._blanks[column.question.column] += int((~own if always else held == 0).sum())
         return whole
 
     def _refuse_skipping(self, holds: _Mask, batch: Batch) -> None:
         """A row that lacks only follow-ups may have taken a branch, so it cannot be dropped."""
-        questions = list(self._survey.questions.values())
-        skipped = ~holds & holds[[not each.show_if for each in questions]].all(axis=0)
+        questions = list(self._units.values())
+        if not (follows := np.array([_follows(self._survey, each) for each in questions])).any():
+            return
+        skipped = ~holds & holds[~follows].all(axis=0)
         if skipped.any():
             row, place = np.argwhere(skipped.T)[0].tolist()
             raise InvalidValueError(
@@ -157,16 +173,22 @@ class Importer:
         survey, simulated = self._survey, _has_column(batch, SIMULATED_COLUMN)
         reports = {
             name: trusted_reports(q.mechanism, own[rows & held], Origin(simulated, round, name))
-            for (name, q), own, held in zip(survey.questions.items(), data, holds, strict=True)
+            for (name, q), own, held in zip(survey.units.items(), data, holds, strict=True)
         }
-        drawn = holds.argmax(axis=0)[rows] if survey.ask == "one" else None
+        drawn = holds[~self._always].argmax(axis=0)[rows] if survey.alternatives else None
         kept = {batch.header.title(name): batch.arrow(name).filter(rows) for name in self._keep}
         return SurveyReports(survey, int(rows.sum()), reports, drawn, kept)
 
 
-def _expected(question: Question) -> Expected:
+def _follows(survey: Survey, unit: Question) -> bool:
+    """Whether it holds a question that an answer outside it may hide."""
+    held = unit.members or (unit.id,)
+    return any(parent not in held for id in held for parent in survey.questions[id].show_if)
+
+
+def _expected(question: Question, alias: str) -> Expected:
     """An export names a column by its question's id. A protected report is never spread out."""
-    expected = replace(Expected.of(question), alias=question.id)
+    expected = replace(Expected.of(question), alias=alias)
     return replace(expected, takes="text") if question.protect else expected
 
 

@@ -4,6 +4,7 @@ import hashlib
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -81,12 +82,10 @@ class ReportFile:
             fix = f"Choose from {listing(header.rounds)}." if header.rounds else fix
             raise InvalidValueError(f"{self.path}: There are no reports of round {round!r}. {fix}")
         with self._opened() as parquet:
-            table = parquet.read()
-            if len(table) != header.rows:
-                raise damaged("rows are missing")
+            table = _Columns(parquet, header.rows)
             rounds = self._rounds(table)
             if rounds is not None and round is not None:
-                table = table.filter(pyarrow.compute.equal(rounds, round))
+                table = _Columns(parquet, header.rows, pyarrow.compute.equal(rounds, round))
             reports = checked_submissions(header, table, header.kept, 0, round)
         if rounds is None or round is not None:
             return reports
@@ -131,6 +130,24 @@ class ReportFile:
         return rounds
 
 
+@dataclass(frozen=True)
+class _Columns:
+    """A file as a table that is read a column at a time, since missing reports take room too."""
+
+    parquet: Any
+    rows: int
+    wanted: Any = None  # Which rows, if not all.
+
+    def __len__(self) -> int:
+        return self.rows if self.wanted is None else pyarrow.compute.sum(self.wanted).as_py() or 0
+
+    def column(self, name: str) -> Any:
+        column = self.parquet.read([name], use_threads=False).column(name)
+        if len(column) != self.rows:
+            raise damaged("rows are missing")
+        return column if self.wanted is None else column.filter(self.wanted)
+
+
 def checked_submissions(
     header: Header, table: Any, kept: Sequence[str] = (), start: int = 0, round: str | None = None
 ) -> SurveyReports:
@@ -169,6 +186,11 @@ def checked_submissions(
 
 class SeveralRounds(SurveyReports):
     """Submissions that can be listed and stored, but not added up."""
+
+    def to_pandas(self) -> Any:
+        """The rounds, which are the last kept column, stay text even if they look like numbers."""
+        name, rounds = [*self.kept.items()][-1]
+        return super().to_pandas().assign(**{name: pyarrow.array(rounds).to_pandas()})
 
     def __getitem__(self, question: str) -> Reports:
         raise MismatchError(

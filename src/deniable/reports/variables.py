@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,8 +16,8 @@ from deniable.device.domains.categories import Label
 from deniable.device.laws.local_hashing import LocalHashing
 from deniable.device.laws.randomized_response import RandomizedResponse
 from deniable.mechanisms.reports import Reports
-from deniable.render.catalogue import ENGLISH, say
-from deniable.render.voice import Voice
+from deniable.render.catalogue import say
+from deniable.survey.cell_names import value_label
 from deniable.survey.resolved import Question
 
 MOST_COLUMNS = 1000  # For one question. Stata's smallest edition opens 2,048 in all.
@@ -80,22 +79,13 @@ class Form(ABC):
         return self.question.text or self.question.id
 
     def _label(self, category: Label) -> str:
-        label = self.question.label_of(category)
-        if isinstance(label, bool):
-            return self._yes_or_no(label)
-        return self._bin_labels.get(label, str(label))
-
-    @cached_property
-    def _bin_labels(self) -> dict[str, str]:
-        return bin_labels(self.question, self.language)
-
-    def _yes_or_no(self, answer: bool) -> str:
-        return say("results.yes" if answer else "results.no", self.language)
+        return value_label(self.question, category, self.language)
 
     def _indicator(self, category: Label) -> Variable:
         """Its label starts with the category, since a long one loses its end."""
         name, label = f"{self.question.id}.{category}", self._label(category)
-        values = [Value(code, code, self._yes_or_no(bool(code))) for code in (0, 1)]
+        keys = enumerate(["results.no", "results.yes"])
+        values = [Value(code, code, say(key, self.language)) for code, key in keys]
         return Variable(name, f"[{label}] {self._text}", values=values, stands_for=label)
 
 
@@ -187,18 +177,6 @@ class Base64(Text):
         return [
             np.array([b64encode(row).decode() for row in bits.rows_to_bytes(reports.data)], object)
         ]
-
-
-def bin_labels(question: Question, language: str) -> dict[str, str]:
-    """What another language than English calls each bin, by its name."""
-    if not question.bins or (voice := Voice.of(language)).language == ENGLISH:
-        return {}
-    names, edges = question.bins.names, [voice.number(edge, None) for edge in question.bins.edges]
-    keys = ["form.bin"] * (len(names) - 1) + ["form.bin_last"]
-    return {
-        name: say(key, voice.language, low=low, high=high)
-        for name, key, (low, high) in zip(names, keys, pairwise(edges), strict=True)
-    }
 
 
 def form_of(question: Question) -> type[Form]:

@@ -1,4 +1,4 @@
-"""Writing report files: Parquet, with a column of fixed-width bytes for each question.
+"""Writing report files: Parquet, with a column of fixed-width bytes for each unit.
 
 A file's layout must say nothing about true answers. Readers cut a table into batches by bytes, so
 a batch's number of rows betrays how long its answers were. The writer therefore cuts row groups
@@ -7,7 +7,7 @@ of its own, of a size that depends on the survey alone.
 
 import os
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any, Self
@@ -18,7 +18,7 @@ import pyarrow.compute
 import pyarrow.parquet
 
 from deniable.device.errors import InvalidValueError, MismatchError, listing
-from deniable.mechanisms.reports import Reports
+from deniable.mechanisms.reports import Reports, trusted_reports
 from deniable.reports.header import ROUND, Header, round_column
 from deniable.survey.loading import METADATA_KEY
 from deniable.survey.resolved import Question
@@ -87,10 +87,14 @@ class ReportWriter:
         self.sources = self.sources.union(*(origin.sources for origin in origins))
         if not len(reports) and self._pending is not None:
             return
-        table = self._table(reports, origins[0].round or self._round)
+        for part in _parts(reports):
+            self._add(self._table(part, origins[0].round or self._round))
+
+    def _add(self, table: Any) -> None:
+        rows = len(table)
         if self.rows:
             table = self._joined(table)
-        self.rows += len(reports)
+        self.rows += rows
         step = group_rows(self._survey, len(self._kept))
         while len(table) >= step:
             self._write_group(table.slice(0, step))
@@ -197,13 +201,32 @@ def _as_submissions(reports: Reports) -> SurveyReports:
     return SurveyReports(Survey("reports", {name: question}), len(reports), {name: reports})
 
 
+def _parts(reports: SurveyReports) -> Iterator[SurveyReports]:
+    """A group of rows at a time, since in Arrow even a missing report takes its full width."""
+    survey, step = reports.survey, group_rows(reports.survey)
+    if reports.drawn is None or len(reports) <= step:
+        yield reports
+        return
+    kept = {name: _plain(column) for name, column in reports.kept.items()}
+    left = {name: own.data for name, own in reports.by_question.items()}
+    for start in range(0, len(reports), step):
+        drawn, some = reports.drawn[start : start + step], {}
+        counts = np.bincount(drawn, minlength=len(survey.alternatives))
+        sizes = dict(zip(survey.alternatives, counts.tolist(), strict=True))
+        for name, own in reports.by_question.items():
+            data, left[name] = np.split(left[name], [sizes.get(name, len(drawn))])
+            some[name] = trusted_reports(own.mechanism, data, own.origin)
+        columns = {name: column[start : start + step] for name, column in kept.items()}
+        yield SurveyReports(survey, len(drawn), some, drawn, columns)
+
+
 def _report_column(reports: SurveyReports, name: str) -> Any:
     data = reports.by_question[name].data
     width, present = data.shape[1], None
     if len(data) < len(reports):
         holds = reports.holds(name)
         spread = np.zeros((len(reports), width), np.uint8)
-        spread[holds] = data
+        spread[np.flatnonzero(holds)] = data
         data, present = spread, pyarrow.py_buffer(np.packbits(holds, bitorder="little"))
     buffers = [present, pyarrow.py_buffer(np.ascontiguousarray(data).reshape(-1))]
     return pyarrow.Array.from_buffers(pyarrow.binary(width), len(reports), buffers)

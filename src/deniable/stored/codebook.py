@@ -15,6 +15,7 @@ from deniable.reports.data_files import DataFile
 from deniable.reports.dataset import Dataset
 from deniable.reports.variables import Form, Number
 from deniable.survey.resolved import Question
+from deniable.survey.survey import Survey
 
 _WIDTH = 100
 
@@ -23,7 +24,7 @@ def codebook(dataset: Dataset, file: DataFile, name: str, rows: int) -> str:
     names = iter(file.naming.names(dataset.variables))
     parts = [*_introduction(dataset, name, rows)]
     for form in dataset.forms:
-        parts += _question(form, [*islice(names, len(form.variables))], file)
+        parts += _unit(form, dataset.survey, [*islice(names, len(form.variables))], file)
     if dataset.carried:
         carried = zip(names, (variable.label for variable in dataset.carried), strict=True)
         parts += [_heading(say("exchange.codebook.carried")), _table(list(carried))]
@@ -40,19 +41,25 @@ def _introduction(dataset: Dataset, name: str, rows: int) -> Iterator[str]:
     if any(question.protect for question in survey.questions.values()):
         yield _prose("biased")
         yield _prose("epsilon", epsilon=epsilon_text(survey.epsilon))
-    if survey.ask == "one":
-        yield _prose("ask_one")
+    if survey.alternatives:
+        yield _prose("ask_one_unit" if survey.tables else "ask_one")
+    if survey.tables:
+        yield _prose("tables")
     if dataset.has_rounds:
         yield _prose("rounds")
 
 
-def _question(form: Form, names: Sequence[str], file: DataFile) -> Iterator[str]:
+def _unit(form: Form, survey: Survey, names: Sequence[str], file: DataFile) -> Iterator[str]:
     question = form.question
     yield _heading(": ".join(dict.fromkeys(filter(None, [question.id, question.text]))))
     yield _protection(question)
     if question.show_if:
-        parents = ", ".join(question.show_if)
-        yield _prose("follow_up", parents=parents, label=_missing_label(question))
+        yield _prose("follow_up", **_branch(question))
+    if question.members:
+        yield _prose("table", members=", ".join(question.members))
+    for member in (survey.questions[id] for id in question.members):
+        if member.show_if:
+            yield _prose("follow_up_member", id=member.id, **_branch(member))
     kind = "protected" if question.protect else "unprotected"
     yield _prose(f"forms.{form.name}.{kind}")
     if question.protect and question.categories and question.categories.missing is not None:
@@ -63,6 +70,10 @@ def _question(form: Form, names: Sequence[str], file: DataFile) -> Iterator[str]
         yield _formula("share")
     if question.protect and isinstance(form, Number):
         yield from _mean(form, names)
+
+
+def _branch(question: Question) -> dict[str, str]:
+    return {"parents": ", ".join(question.show_if), "label": _missing_label(question)}
 
 
 def _missing_label(question: Question) -> str:

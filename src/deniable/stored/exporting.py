@@ -15,6 +15,7 @@ from deniable.reports.variables import Base64, form_of
 from deniable.results.pool import Pool
 from deniable.stored.codebook import codebook
 from deniable.stored.sources import add_to_pool, source_kind
+from deniable.survey.cell_names import named_units, spoken
 from deniable.survey.responses import SurveyReports
 from deniable.survey.survey import Survey
 from deniable.system.connection_strings import without_secrets
@@ -138,10 +139,10 @@ def _dataset(sources: Sequence[_Source], language: str | None, base64: bool) -> 
                 f"{held or 'Leave out --language.'}"
             )
         survey = worded
-    spoken = (survey.language or ENGLISH).lower().partition("-")[0]
+    units = named_units(survey).values()
     return Dataset(
         survey,
-        [(Base64 if base64 else form_of(q))(q, spoken) for q in survey.questions.values()],
+        [(Base64 if base64 else form_of(unit))(unit, spoken(survey)) for unit in units],
         tuple(dict.fromkeys(name for source in sources for name in source.kept)),
         any(source.rounds for source in sources),
         any(source.simulated for source in sources),

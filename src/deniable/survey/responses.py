@@ -28,6 +28,7 @@ from deniable.device.repeated import Repeated
 from deniable.mechanisms.repeated import round_name
 from deniable.mechanisms.reports import Origin, Reports, trusted_reports
 from deniable.render.frames import of_one_type
+from deniable.survey.cell_names import named_units
 from deniable.survey.expected import Expected
 from deniable.survey.kept import for_pandas
 from deniable.survey.preparing import prepare_columns
@@ -56,14 +57,17 @@ class SurveyReports:
         """A row for each submission, with decoded reports and any kept columns.
 
         A report that decodes to several values takes a column for each, named `question.label`.
+        A table's cell joins the labels of its members, as in `Care+Female`.
         """
         pandas = require("pandas", "analysis")
-        parts = []
+        parts, units = [], named_units(self.survey)
         for name, reports in self.by_question.items():
-            values = reports.decode()
-            names = [name]
-            if values.ndim == 2:
-                labels = getattr(reports.mechanism, "categories", ())
+            values, names = reports.decode(), [name]
+            cells = units[name].labels if units[name].members else ()
+            if cells and values.ndim == 1:
+                values = np.array(cells, object)[values.astype(np.intp)]
+            elif values.ndim == 2:
+                labels = cells or getattr(reports.mechanism, "categories", ())
                 labels = labels if len(labels) == values.shape[1] else range(values.shape[1])
                 names = [f"{name}.{label}" for label in labels]
             elif values.dtype == object:
