@@ -49,4 +49,4 @@ def test_an_age_is_a_slope_and_a_code_is_a_factor(command, deniable, tmp_path, m
     ],
 )
 def test_only_plain_numbers_become_numbers(texts, numbers):
-    np.testing.assert_array_equal(for_pandas(pa.array(texts)).tolist(), numbers or texts)
+    np.testing.assert_array_equal(for_pandas("x", pa.array(texts)).tolist(), numbers or texts)

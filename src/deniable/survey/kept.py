@@ -32,11 +32,12 @@ def decimal_mark(values: Sequence[Any]) -> str | None:
     return readings.popitem()[1] if len(readings) == 1 else None
 
 
-def for_pandas(cells: Any) -> Any:
+def for_pandas(name: str, cells: Any) -> Any:
     """Numbers, if the column is text that spells only those. Otherwise it stays as it is."""
     # Arrow's own conversion keeps a timestamp's zone, which pandas's would drop.
     as_kept = cells.to_pandas() if hasattr(cells, "to_pandas") else cells
-    if str(getattr(cells, "type", "")) not in ("string", "large_string"):
+    is_round = str(name).lstrip("_") == "round"  # A round's name is text, however it looks.
+    if is_round or str(getattr(cells, "type", "")) not in ("string", "large_string"):
         return as_kept
     values, indices = as_column(cells).dictionary()
     texts = _texts(values)

@@ -73,7 +73,7 @@ class SurveyReports:
             elif values.dtype == object:
                 values = np.array(of_one_type(values), object)
             parts.append(pandas.DataFrame(values, np.flatnonzero(self.holds(name)), names))
-        columns = {name: for_pandas(cells) for name, cells in self.kept.items()}
+        columns = {name: for_pandas(name, cells) for name, cells in self.kept.items()}
         kept = pandas.DataFrame(columns, pandas.RangeIndex(self._rows))
         return pandas.concat([*parts, kept], axis=1).sort_index()
 
