@@ -9,7 +9,8 @@ from analysis.surveys import DICE, answer, assert_covers, counted, people, surve
 from scipy.special import expit
 
 import deniable as dn
-from deniable.analysis import likelihood, logit
+from deniable.analysis import logit
+from deniable.analysis.models import search, structure
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 DIRECT = dn.designs.direct()
@@ -139,7 +140,7 @@ def test_marginal_effects_go_through_every_term():
 
 @pytest.mark.parametrize("is_complex", [False, True])
 def test_intervals_cover(is_complex, monkeypatch):
-    monkeypatch.setattr(likelihood, "_SMALL", 0)  # One start, as for a large sample, is quicker.
+    monkeypatch.setattr(structure, "_SMALL", 0)  # One start, as for a large sample, is quicker.
     generator, hits, n = np.random.default_rng(0), [], 1500
     village = np.arange(n) // 25
     for _ in range(200):
@@ -242,13 +243,13 @@ def test_the_highest_of_several_peaks_is_found(monkeypatch):
     grid = np.stack(np.meshgrid(np.linspace(-6, 6, 61), np.linspace(-6, 6, 61)), -1).reshape(-1, 2)
     chances = 1 / 6 + 2 / 3 * expit(grid[:, :1] + grid[:, 1:] * table["x"])
     assert best.llf >= np.log(np.where(table["said"], chances, 1 - chances)).sum(axis=1).max()
-    monkeypatch.setattr(likelihood, "_SMALL", 0)
+    monkeypatch.setattr(structure, "_SMALL", 0)
     with pytest.warns(UserWarning, match="nearly flat"):
         assert logit("said ~ x", table, DICE).llf < best.llf - 2
 
 
 def test_a_fit_that_does_not_converge_is_refused(monkeypatch):
-    monkeypatch.setattr(likelihood, "_MOST_STEPS", 2)
+    monkeypatch.setattr(search, "_MOST_STEPS", 2)
     with pytest.raises(dn.DeniableError, match="did not converge in 2 steps"):
         logit(FORMULA, people(), DICE)
 

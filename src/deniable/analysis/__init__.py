@@ -1,6 +1,6 @@
 """Survey statistics for randomized answers: prevalence, cross-tabs, regression and compliance.
 
-Only `logit` needs the `analysis` extra. Planning imports this package, so its modules say
+Only the regressions need the `analysis` extra. Planning imports this package, so its modules say
 `import scipy`, whose slow parts then load on first use.
 """
 
@@ -10,7 +10,7 @@ from deniable.analysis.correlating import correlation
 from deniable.analysis.groups import prevalence
 from deniable.analysis.means import mean
 from deniable.analysis.power import power, sample_size
-from deniable.analysis.regression import logit
+from deniable.analysis.regression import logit, ologit, ols
 
 __all__ = [
     "cheater_detection",
@@ -20,6 +20,8 @@ __all__ = [
     "lie_detector",
     "logit",
     "mean",
+    "ologit",
+    "ols",
     "power",
     "prevalence",
     "sample_size",

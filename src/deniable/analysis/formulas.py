@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ pandas, patsy = require("pandas", "analysis"), require("patsy", "analysis")
 
 _TOKEN = re.compile(
     r"""`(?P<ticked>[^`]+)`
+    | \btrue\(\s*(?P<trait>`[^`]+`|[^\W\d][\w.]*)\s*\)
     | \bQ\(\s*(?P<mark>["'])(?P<quoted>.+?)(?P=mark)\s*\)
     | "[^"]*" | '[^']*'
     | (?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?
@@ -45,12 +47,48 @@ class Formula:
         self.text = text
         self.answer: str = (left and (left["ticked"] or left["quoted"])) or sides[1]
         self.columns: list[str] = []
+        self.traits: dict[str, str] = {}  # For each column such as "true(a)", its answers, "a".
         self.aliased = _TOKEN.sub(self._translated, " ".join(sides[2].splitlines()))
+
+    @property
+    def sources(self) -> list[str]:
+        """The table's columns that the terms read."""
+        return [self.traits.get(name, name) for name in self.columns]
+
+    def of_trait(self, trait: str, given: str | None) -> "Formula":
+        """A trait's own logit: on the given terms or else the others, and on earlier traits."""
+        earlier = [
+            f"true(`{self.traits[x]}`)" for x in [*self.traits][: [*self.traits].index(trait)]
+        ]
+        if given is None:
+            given = " + ".join(["1", *self._terms_without_traits()])
+        left, _, terms = str(given).rpartition("~")
+        if left.strip(" `") not in ("", trait, self.traits[trait]) or (
+            Formula(f"{trait} ~ {terms}").traits
+        ):
+            raise InvalidValueError(
+                f'prevalence_model takes only terms that are known, as in "~ age"; got {given!r}.'
+            )
+        return Formula(f"{trait} ~ {' + '.join([terms, *earlier])}")
+
+    def _terms_without_traits(self) -> Iterator[str]:
+        try:
+            terms = patsy.ModelDesc.from_formula(self.aliased).rhs_termlist
+        except patsy.PatsyError:  # `Terms` explains it.
+            return
+        for code in (term.name() for term in terms if term.factors):
+            if not any(self.columns[int(i)] in self.traits for i in _ALIAS.findall(code)):
+                yield _ALIAS.sub(lambda alias: f"`{self.columns[int(alias[1])]}`", code)
 
     def _translated(self, token: re.Match[str]) -> str:
         if token[0] == ".":
             raise InvalidValueError(f"Name the terms, in place of the dot. {_EXAMPLE}")
         name, rest = _column_in(token)
+        if token["trait"]:
+            name = f"true({token['trait'].strip('`')})"
+            self.traits[name] = token["trait"].strip("`")
+        elif token[0] == "true" and name is None and token.string[token.end() :][:1] == "(":
+            raise InvalidValueError("true() takes one column's name, as in true(cheated).")
         if name is None:
             # In R, ^ is a power. Python would take it for exclusive or, and give wrong numbers.
             return _R_WORDS.get(token[0], token[0])
@@ -61,10 +99,13 @@ class Formula:
     def variables(self, data: Data, like: Any = None) -> Any:
         """A DataFrame of the columns in use: numbers, or else categories.
 
-        `like` is such a frame from a fit, whose types new rows must take.
+        A trait is NaN, as it is unknown. `like` is such a frame from a fit, whose types new rows must take.
         """
-        found = {}
+        found: dict[str, Any] = {}
         for place, name in enumerate(self.columns):
+            if name in self.traits:
+                found[name] = np.full(data.rows, np.nan)
+                continue
             if like is None:
                 is_numeric = not data.is_labels(name) and self._is_numeric(data, place)
             else:

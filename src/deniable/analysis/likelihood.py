@@ -1,185 +1,202 @@
-"""The likelihood of a logistic regression seen through a design, and the search for its maximum.
+"""The likelihood of every regression, put together from a few parts.
 
-A row says yes with probability q + (p - q) * expit(x @ b). Unlike the ordinary logistic
-likelihood, this one is not concave, and it levels off as a prevalence nears 0 or 1. A general
-optimizer stops on that plateau and calls it a maximum, so the search here tells the two apart.
+A row's likelihood is the sum, over the true answers, of the chance of each and the chance of the
+row's report given it. Every matrix here has a column for each parameter of the whole model.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
-from deniable.device.errors import InvalidValueError, counted, listing
+from deniable.analysis.answers import Flags
 from deniable.estimation.intervals import Floats
 
-_MOST_STEPS = 200
-_SMALL = 1_000_000  # Rows times terms squared, up to which the search has several starts.
-_TOLERANCE = 1e-8
 _SATURATED = 14.0  # Log odds past which a prevalence is within a millionth of 0 or 1.
-_COLLINEAR = 1e-9  # The share of a term's length that earlier terms leave unexplained.
+_NEGLIGIBLE = 1e-7  # A posterior chance at which a state no longer bears on its row.
+
+
+class Likelihood(ABC):
+    """Of independent units, which are rows or groups of them, at a position of the search."""
+
+    @abstractmethod
+    def logs(self, position: Floats) -> Floats:
+        """Each unit's log-likelihood."""
+
+    @abstractmethod
+    def derivatives(self, position: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The gradient of each of `logs`, and minus the Hessian of their weighted sum."""
+
+    @abstractmethod
+    def reach(self, position: Floats, step: Floats) -> float:
+        """The size of a step, where 1 is as far as one step should go."""
+
+    @abstractmethod
+    def pinned(self, position: Floats, units: Flags) -> Floats:
+        """A Gram matrix of the directions that these units still react to."""
+
+    def alternatives(self, position: Floats) -> Iterator[tuple[float, "Likelihood"]]:
+        """The same for all that a unit could have reported, each with its weight in a sum."""
+        return iter(())
+
+    def near(self, position: Floats) -> "Likelihood":
+        """The same likelihood, with any approximation made accurate about this position."""
+        return self
 
 
 @dataclass(frozen=True)
-class Likelihood:
-    """For each row: the chance of its answer with the trait and without it, and its weight."""
+class Ordered(Likelihood):
+    """A true answer among k in order, whose log odds of passing cut j are `matrix - cuts[j]`.
 
-    with_trait: Floats
-    without: Floats
-    weights: Floats
+    Yes or no is the case of one cut, at zero. Cuts may cross during the search.
+    """
 
-    @property
-    def is_noiseless(self) -> bool:
-        return bool(np.all(abs(self.with_trait - self.without) == 1))
+    chances: Floats  # Of each row's report, under each true answer.
+    matrix: Floats
+    cuts: Floats
+    possible: Sequence[Floats] = ()  # The `chances` of every report.
 
-    def logs(self, log_odds: Floats) -> Floats:
-        prior, rest = scipy.special.expit(log_odds), scipy.special.expit(-log_odds)
-        chance = self.with_trait * prior + self.without * rest
-        return self.weights * np.log(np.maximum(chance, 1e-300))
+    def log_odds(self, position: Floats) -> Floats:
+        return (self.matrix @ position)[:, None] - self.cuts @ position
 
-    def derivatives(self, log_odds: Floats) -> tuple[Floats, Floats]:
-        """The slope of `logs`, and minus its second derivative."""
-        prior, rest = scipy.special.expit(log_odds), scipy.special.expit(-log_odds)
-        chance = self.with_trait * prior + self.without * rest
-        # This is the posterior chance of the trait less the prior, in a form that cannot cancel.
-        slope = (self.with_trait - self.without) * prior * rest / np.maximum(chance, 1e-300)
-        return self.weights * slope, self.weights * slope * (slope + prior - rest)
+    def logs(self, position: Floats) -> Floats:
+        return np.log(self._chance(*self._tails(position)))
 
+    def slopes(self, position: Floats) -> tuple[Floats, Floats]:
+        """Of `logs` in each of `log_odds`; and the chance of passing that cut less that of not."""
+        above, below = self._tails(position)
+        chance = self._chance(above, below)
+        return np.diff(self.chances) * above * below / chance[:, None], above - below
 
-@dataclass(frozen=True)
-class Maximum:
-    """`basis` has orthonormal columns, and `matrix @ to_terms` is `basis`."""
+    def derivatives(self, position: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        slopes, tilts = self.slopes(position)
+        scores = slopes.sum(axis=1)[:, None] * self.matrix
+        if not self.cuts.any():  # One product of matrices will then do.
+            return scores, self._gram(weights[:, None] * slopes * (slopes + tilts))
+        scores -= slopes @ self.cuts
+        bends = self._gram(weights[:, None] * slopes * tilts)
+        return scores, (scores.T * weights) @ scores + bends
 
-    coefficients: Floats
-    basis: Floats
-    to_terms: Floats
-    log_odds: Floats
-    steps: int
-    is_local: bool  # The likelihood was seen to be higher still, toward the boundary.
-
-
-@dataclass(frozen=True)
-class _Climb:
-    """Where one search ended: at a peak, on the plateau, or neither."""
-
-    position: Floats
-    height: float
-    steps: int
-    is_peak: bool = False
-    free: Floats | None = None  # On the plateau, the directions that nothing pins down.
-
-
-def maximize(likelihood: Likelihood, matrix: Floats, names: Sequence[str]) -> Maximum:
-    """Search on a basis in which the terms' scales and correlations do not matter."""
-    basis, to_terms = _orthonormal(matrix, names)
-    rows, terms = basis.shape
-    climbs = [_climb(likelihood, basis, np.zeros(terms))]
-    # Small samples can have several peaks, so they are also climbed from far along each term.
-    if not likelihood.is_noiseless and rows * terms**2 <= _SMALL:
-        far = 3 * np.sqrt(rows) * np.eye(terms)[1:]
-        climbs += [_climb(likelihood, basis, start) for start in (*far, *-far)]
-    first = climbs[0]
-    peaks = [each for each in climbs if each.is_peak and each.height >= first.height]
-    if peaks:
-        best = max(peaks, key=lambda each: each.height)
-        is_local = any(each.height > best.height + 1e-3 for each in climbs)
-        position = best.position
-        return Maximum(to_terms @ position, basis, to_terms, basis @ position, best.steps, is_local)
-    if first.free is not None:
-        moves = abs(to_terms @ first.free).max(axis=1) * np.linalg.norm(matrix, axis=0)
-        running = (basis @ first.position)[abs(basis @ first.free).max(axis=1) > 1e-7]
-        raise _at_boundary(likelihood, running, _named(names, moves > 1e-5 * moves.max()))
-    raise InvalidValueError(
-        f"The fit did not converge in {counted(first.steps, 'step')}: the likelihood has no clear "
-        "maximum, because the answers hold too little information for these terms. "
-        "Use fewer terms, or merge small groups."
-    )
-
-
-def _climb(likelihood: Likelihood, basis: Floats, position: Floats) -> _Climb:
-    """Newton's method, with steps kept short and uphill."""
-    log_odds = basis @ position
-    height = float(likelihood.logs(log_odds).sum())
-    for count in range(1, _MOST_STEPS + 1):
-        slopes, curvatures = likelihood.derivatives(log_odds)
-        values, vectors = np.linalg.eigh((basis.T * curvatures) @ basis)
-        # Where the surface curves upward, the size of the curvature still gives a step uphill.
-        sizes = np.maximum(abs(values), max(1e-15 * abs(values).max(), 1e-100))
-        step = vectors @ (slopes @ basis @ vectors / sizes)
-        change = basis @ step
-        reach = float(np.max(abs(change) / (1 + abs(log_odds))))
-        if reach < _TOLERANCE:
-            return _Climb(position + step, height, count, is_peak=bool(values[0] > 0))
+    def reach(self, position: Floats, step: Floats) -> float:
         # No row's log odds may more than double, or a small group could be thrown onto the plateau.
-        length = 1 / max(reach, 1)
-        while length * reach > _TOLERANCE / 2:
-            reached = float(likelihood.logs(log_odds + length * change).sum())
-            if reached >= height - 1e-13 * abs(height):
-                break
-            length /= 2
-        else:
-            return _Climb(position, height, count)
-        position, log_odds, height = position + length * step, log_odds + length * change, reached
-        if (free := _free_directions(likelihood, basis, log_odds)) is not None:
-            return _Climb(position, height, count, free=free)
-    return _Climb(position, height, _MOST_STEPS)
+        return float(np.max(abs(self.log_odds(step)) / (1 + abs(self.log_odds(position)))))
 
+    def pinned(self, position: Floats, units: Flags) -> Floats:
+        log_odds = self.log_odds(position)
+        # A row whose answer is impossible at its extreme still pins the coefficients down.
+        lower = np.cumsum(self.chances, axis=1)[:, :-1]
+        upper = np.cumsum(self.chances[:, ::-1], axis=1)[:, -2::-1]
+        impossible = np.where(log_odds > 0, upper, lower) == 0
+        return self._gram(((abs(log_odds) <= _SATURATED) | impossible) * units[:, None] * 1.0)
 
-def _free_directions(likelihood: Likelihood, basis: Floats, log_odds: Floats) -> Floats | None:
-    """The directions that move only rows which are already at 0 or 1, if there are any."""
-    saturated = abs(log_odds) > _SATURATED
-    if not saturated.any():
-        return None
-    # A row whose answer is impossible at its extreme still pins the coefficients down.
-    impossible = np.where(log_odds > 0, likelihood.with_trait, likelihood.without) == 0
-    live = basis[~saturated | impossible]
-    values, vectors = np.linalg.eigh(live.T @ live)
-    free = vectors[:, values <= 1e-14 * max(values[-1], 1e-6)]
-    return free if free.size else None
+    def alternatives(self, position: Floats) -> Iterator[tuple[float, Likelihood]]:
+        return ((1.0, replace(self, chances=chances)) for chances in self.possible)
 
-
-def _orthonormal(matrix: Floats, names: Sequence[str]) -> tuple[Floats, Floats]:
-    if len(matrix) <= len(names):
-        raise InvalidValueError(
-            f"There are {counted(len(names), 'coefficient')} to estimate from only "
-            f"{counted(len(matrix), 'complete row')}. Use fewer terms."
+    def only(self, answer: int) -> "Ordered":
+        """The chance of the report together with this true answer."""
+        mask = np.eye(self.chances.shape[1])[answer]
+        return replace(
+            self, chances=self.chances * mask, possible=[c * mask for c in self.possible]
         )
-    triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
-    lengths = np.linalg.norm(triangle, axis=0)
-    if (lost := abs(np.diag(triangle)) <= _COLLINEAR * lengths).any():
-        last = int(lost.argmax())
-        if not lengths[last]:
-            raise InvalidValueError(
-                f"The term {names[last]!r} is 0 in every row that is used, so it is collinear with "
-                "any other. Remove it, or merge the empty group with another."
-            )
-        mix = scipy.linalg.solve_triangular(triangle[:last, :last], triangle[:last, last])
-        others = _named(names[:last], abs(mix) * lengths[:last] > 1e-7 * lengths[last])
-        raise InvalidValueError(
-            f"The terms are collinear: {names[last]!r} can be computed from {others}, so their "
-            "effects cannot be told apart. Remove one of them."
-        )
-    to_terms = scipy.linalg.solve_triangular(triangle, np.eye(len(names)))
-    return matrix @ to_terms, to_terms
+
+    def _tails(self, position: Floats) -> tuple[Floats, Floats]:
+        log_odds = self.log_odds(position)
+        return scipy.special.expit(log_odds), scipy.special.expit(-log_odds)
+
+    def _chance(self, above: Floats, below: Floats) -> Floats:
+        # Differences of the two tails, in a form that cannot cancel near 0 or 1.
+        between = above[:, :-1] * below[:, 1:] - below[:, :-1] * above[:, 1:]
+        chance = self.chances[:, 0] * below[:, 0] + self.chances[:, -1] * above[:, -1]
+        return np.maximum(chance + np.einsum("ij,ij->i", self.chances[:, 1:-1], between), 1e-300)
+
+    def _gram(self, weights: Floats) -> Floats:
+        """The weighted sum of the outer squares of `matrix[i] - cuts[j]`."""
+        mixed = self.matrix.T @ weights @ self.cuts
+        own = (self.matrix.T * weights.sum(axis=1)) @ self.matrix
+        return own - mixed - mixed.T + (self.cuts.T * weights.sum(axis=0)) @ self.cuts
 
 
-def _at_boundary(likelihood: Likelihood, log_odds: Floats, terms: str) -> InvalidValueError:
-    ends = " or ".join(map(str, np.unique(log_odds > 0).astype(int)))
-    rows = counted(len(log_odds), "row")
-    if likelihood.is_noiseless:
-        cause = f"There is separation: the terms predict the answers of {rows} perfectly"
-    else:
-        cause = (
-            f"The maximum is at the boundary (separation): in {rows} the yes rate is at or past "
-            "the limit of what the design can produce"
-        )
-    return InvalidValueError(
-        f"{cause}, so their fitted prevalence runs to {ends} and the coefficients of {terms} grow "
-        "without limit. Remove terms or merge small groups; prevalence by group needs no fit."
-    )
+@dataclass(frozen=True)
+class Normal(Likelihood):
+    """A number that is seen as it is, with mean `matrix` and standard deviation `spread`."""
+
+    values: Floats
+    matrix: Floats
+    spread: Floats
+
+    def logs(self, position: Floats) -> Floats:
+        sigma, errors = self._errors(position)
+        return -(errors**2) / 2 - np.log(sigma * np.sqrt(2 * np.pi))
+
+    def derivatives(self, position: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        sigma, errors = self._errors(position)
+        scores = errors[:, None] * self.matrix + np.outer(errors**2 - 1, self.spread)
+        mixed = np.outer(2 * (weights * errors) @ self.matrix, self.spread)
+        own = weights @ (3 * errors**2 - 1) * np.outer(self.spread, self.spread)
+        information = (self.matrix.T * weights) @ self.matrix + mixed + mixed.T + own
+        return scores / sigma, information / sigma**2
+
+    def reach(self, position: Floats, step: Floats) -> float:
+        sigma, errors = self._errors(position)
+        moved = np.max(abs(self.matrix @ step) / (1 + abs(errors)))
+        return float(max(moved, 2 * abs(self.spread @ step)) / sigma)  # So sigma stays above 0.
+
+    def pinned(self, position: Floats, units: Flags) -> Floats:
+        return (self.matrix.T * units) @ self.matrix + np.outer(self.spread, self.spread)
+
+    def alternatives(self, position: Floats) -> Iterator[tuple[float, Likelihood]]:
+        step = float(self.spread @ position) / 2
+        return ((step, replace(self, values=self.values + i * step)) for i in range(-50, 51))
+
+    def _errors(self, position: Floats) -> tuple[float, Floats]:
+        sigma = float(self.spread @ position)
+        return sigma, (self.values - self.matrix @ position) / sigma
 
 
-def _named(names: Sequence[str], flags: NDArray[np.bool_]) -> str:
-    return listing(name for name, flag in zip(names, flags, strict=True) if flag)
+@dataclass(frozen=True)
+class Mixture(Likelihood):
+    """The sum over unseen states of the product of each state's parts."""
+
+    states: Sequence[Sequence[Likelihood]]
+    offsets: Floats | float = 0.0  # The log of a factor for each state and unit.
+
+    def logs(self, position: Floats) -> Floats:
+        return np.logaddexp.reduce(self._joint(position))
+
+    def posterior(self, position: Floats) -> Floats:
+        return scipy.special.softmax(self._joint(position), axis=0)
+
+    def derivatives(self, position: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """By Louis's identity: what the states would tell, less what is lost by not seeing them."""
+        size = len(position)
+        scores, information = np.zeros((len(weights), size)), np.zeros((size, size))
+        for parts, shares in zip(self.states, self.posterior(position), strict=True):
+            found = [part.derivatives(position, weights * shares) for part in parts]
+            own, complete = (np.sum(each, axis=0) for each in zip(*found, strict=True))
+            scores += shares[:, None] * own
+            information += complete - (own.T * (weights * shares)) @ own
+        return scores, information + (scores.T * weights) @ scores
+
+    def reach(self, position: Floats, step: Floats) -> float:
+        return max(part.reach(position, step) for parts in self.states for part in parts)
+
+    def pinned(self, position: Floats, units: Flags) -> Floats:
+        states = zip(self.states, units & (self.posterior(position) > _NEGLIGIBLE), strict=True)
+        return np.sum([part.pinned(position, live) for parts, live in states for part in parts], 0)
+
+    def alternatives(self, position: Floats) -> Iterator[tuple[float, Likelihood]]:
+        each = [
+            itertools.product(*(part.alternatives(position) for part in parts))
+            for parts in self.states
+        ]
+        for states in zip(*each, strict=True):
+            weight = math.prod(weight for weight, _ in states[0])
+            yield weight, Mixture([[part for _, part in parts] for parts in states])
+
+    def _joint(self, position: Floats) -> Floats:
+        logs = [sum(part.logs(position) for part in parts) for parts in self.states]
+        return np.array(logs) + self.offsets

@@ -1,4 +1,4 @@
-"""Logistic regression of a trait that is seen only through randomized answers."""
+"""Regressions in which the outcome or a predictor is seen only through randomized answers."""
 
 import warnings
 from typing import TYPE_CHECKING, Any
@@ -6,22 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy
 
-from deniable.analysis.answers import read_answers
 from deniable.analysis.data import Data
-from deniable.analysis.likelihood import Likelihood, Maximum, maximize
-from deniable.analysis.misfit import misfit_notes
-from deniable.analysis.sample import Sample, draw_sample
+from deniable.analysis.likelihood import Likelihood, Mixture, Ordered
+from deniable.analysis.models.covariance import COVARIANCES, chosen_covariance, covariance
+from deniable.analysis.models.search import Maximum, maximize, maximize_penalized
 from deniable.device.errors import InvalidValueError, counted, one_of
 from deniable.estimation.intervals import Floats
 from deniable.render.catalogue import say
 from deniable.render.display import SIMULATED
-from deniable.render.labels import label_text
 from deniable.system.extras import require
 
 if TYPE_CHECKING:
-    from deniable.analysis.fitted import LogitResults
-
-COVARIANCES = ("hessian", "opg", "robust")
+    from deniable.analysis.fitted import Results
 
 
 def logit(
@@ -33,79 +29,117 @@ def logit(
     strata: Any = None,
     clusters: Any = None,
     cov: str = "hessian",
-) -> "LogitResults":
+    prevalence_model: str | None = None,
+    groups: Any = None,
+    penalty: str | None = None,
+) -> "Results":
     """Fit "answer ~ terms" by maximum likelihood, and return statsmodels results.
 
-    The coefficients are about the true trait. `cov` is "hessian", "opg" (the outer product of
-    gradients, as in R's rr) or "robust" (the sandwich). With weights, strata or clusters only the
-    sandwich is valid, so the default becomes that.
+    The coefficients are about the true trait. `design` is the answer's, or a dict by column.
+    A term `true(a)` is a randomized yes/no answer, whose own logit is on `prevalence_model` or
+    else on the other terms. `groups` adds a random intercept, and `penalty="firth"` keeps the
+    estimates finite. `cov` is "hessian", "opg" (as in R's rr), "expected" or "robust". With
+    weights, strata or clusters only that last is valid, so the default becomes that.
     """
+    sampling = weights, strata, clusters
+    if penalty is not None:
+        one_of(penalty, "penalty", ("firth",))
+    if groups is not None and penalty is not None:
+        raise InvalidValueError('penalty="firth" does not go with groups. Use clusters= instead.')
+    if groups is not None and any(each is not None for each in sampling):
+        raise InvalidValueError(
+            "groups does not go with weights, strata or clusters. For a complex sample, give "
+            "the groups as clusters."
+        )
+    return _fit("logit", formula, data, design, sampling, cov, prevalence_model, groups, penalty)
+
+
+def ols(
+    formula: str,
+    data: Any,
+    designs: Any = None,
+    *,
+    weights: Any = None,
+    strata: Any = None,
+    clusters: Any = None,
+    cov: str = "hessian",
+    prevalence_model: str | None = None,
+) -> "Results":
+    """As `logit`, for a number with normal errors that was asked directly: "y ~ x + true(a)"."""
+    return _fit("ols", formula, data, designs, (weights, strata, clusters), cov, prevalence_model)
+
+
+def ologit(
+    formula: str,
+    data: Any,
+    design: Any = None,
+    *,
+    weights: Any = None,
+    strata: Any = None,
+    clusters: Any = None,
+    cov: str = "hessian",
+    prevalence_model: str | None = None,
+) -> "Results":
+    """As `logit`, for an answer in the order of its design's categories: proportional odds."""
+    return _fit("ologit", formula, data, design, (weights, strata, clusters), cov, prevalence_model)
+
+
+def _fit(
+    kind: str,
+    formula: str,
+    data: Any,
+    design: Any,
+    sampling: tuple[Any, Any, Any],
+    cov: str,
+    prevalence_model: str | None,
+    groups: Any = None,
+    penalty: str | None = None,
+) -> "Results":
     for module in ("pandas", "statsmodels", "patsy"):
         require(module, "analysis")
-    from deniable.analysis.fitted import Fit, LogitResults, RandomizedLogit
-    from deniable.analysis.formulas import Formula, Terms
+    from deniable.analysis.fitted import Fit, Results
+    from deniable.analysis.formulas import Formula
+    from deniable.analysis.models.reading import read_model
 
     one_of(cov, "cov", COVARIANCES)
-    table, parsed = Data(data), Formula(formula)
-    answers = read_answers(table, parsed.answer, design)
-    code = answers.code_of()
-    variables = parsed.variables(table)
-    if parsed.answer in parsed.columns:
-        raise InvalidValueError(f"{parsed.answer!r} is on both sides of the formula. Remove one.")
-    present = {name: values.notna().to_numpy() for name, values in variables.items()}
-    sample = draw_sample(table, [answers], weights, strata, clusters, also=present)
-    notes = list(sample.notes)
-    if not sample.is_simple:
-        if cov == "opg":
-            raise InvalidValueError(
-                'cov="opg" holds only for a simple random sample. With weights, strata or '
-                'clusters, use cov="robust".'
-            )
-        cov = "robust"
-
-    if len(answers.labels) > 2 or answers.labels[code] is not True:
-        notes.append(say("analysis.regression.trait", trait=label_text(answers.labels[code])))
-
-    answers = answers.take(sample.rows)
-    notes += misfit_notes(answers, sample)
-    terms = Terms(parsed, variables.iloc[sample.rows])
-    model = RandomizedLogit(answers, terms, sample)
-    maximum = maximize(model.likelihood, terms.matrix, terms.names)
-    inner = _covariance(model.likelihood, maximum, sample, cov)
-    notes += _doubts(maximum, inner) + [SIMULATED] * sample.simulated
-    fit = Fit(model, maximum, maximum.to_terms @ inner @ maximum.to_terms.T, sample)
-    fit.cov_type, fit.notes = cov, tuple(notes)
-    return LogitResults(fit)
+    structure, sample, notes = read_model(
+        kind, Formula(formula), Data(data), design, sampling, prevalence_model, groups, cov
+    )
+    cov = chosen_covariance(cov, sample, bool(penalty))
+    problem = structure.problem(sample.weights)
+    maximum = (maximize_penalized if penalty else maximize)(problem)
+    position, to_terms = maximum.position, problem.to_terms
+    structure.outcome.check((to_terms @ position)[structure.extras])
+    inner = covariance(maximum.likelihood, position, problem.weights, sample, cov, bool(penalty))
+    rows = problem.likelihood if groups is None else structure.likelihood(to_terms)
+    notes += _doubts(rows, maximum, inner)
+    if groups is not None:
+        to_terms[-1] *= np.copysign(1, position[-1])  # The likelihood is even in group_sd.
+        notes += [say("regression.no_spread")] * bool(abs(position[-1]) < 1e-4)
+    notes += [say("regression.firth")] * bool(penalty) + [SIMULATED] * sample.simulated
+    fit = Fit(structure, problem, maximum, inner, sample)
+    fit.cov_type, fit.penalty, fit.notes = cov, penalty, tuple(notes)
+    return Results(fit)
 
 
-def _covariance(likelihood: Likelihood, maximum: Maximum, sample: Sample, cov: str) -> Floats:
-    """In the coordinates of the orthonormal basis."""
-    basis = maximum.basis
-    slopes, curvatures = likelihood.derivatives(maximum.log_odds)
-    if cov == "opg":
-        return scipy.linalg.inv((basis.T * slopes**2) @ basis)
-    bread = scipy.linalg.inv((basis.T * curvatures) @ basis)
-    if cov == "hessian":
-        return bread
-    scores = basis * slopes[:, None]
-    if sample.is_simple:
-        return bread @ (scores.T @ scores) @ bread
-    rows, terms = basis.shape
-    # The small-sample factor that statsmodels and Stata use.
-    return bread @ sample.covariance(scores) @ bread * (rows - 1) / (rows - terms)
-
-
-def _doubts(maximum: Maximum, covariance: Floats) -> list[str]:
+def _doubts(rows: Likelihood, maximum: Maximum, covariance: Floats) -> list[str]:
     """Warn of a maximum whose curvature does not tell the whole story. Returns the warnings."""
-    variances = np.einsum("ij,ij->i", maximum.basis @ covariance, maximum.basis)
-    room = abs(maximum.log_odds) + scipy.special.logit(0.99)
+    parts = (
+        [part for state in rows.states for part in state] if isinstance(rows, Mixture) else [rows]
+    )
+    flat = [
+        1.96**2 * np.einsum("ij,ij->i", part.matrix @ covariance, part.matrix)
+        > (abs(part.matrix @ maximum.position) + scipy.special.logit(0.99)) ** 2
+        for part in parts
+        if isinstance(part, Ordered) and not part.cuts.any()
+    ]
     causes = []
-    if rows := int((1.96**2 * variances > room**2).sum()):
-        causes.append(say("analysis.regression.flat", rows=counted(rows, "row")))
+    if count := int(np.any(flat, axis=0).sum()):
+        causes.append(say("regression.flat", rows=counted(count, "row")))
     if maximum.is_local:
-        causes.append(say("analysis.regression.local"))
+        causes.append(say("regression.local"))
     if not causes:
         return []
-    problem = say("analysis.regression.unreliable", causes=" ".join(causes))
-    warnings.warn(problem, stacklevel=3)
+    problem = say("regression.unreliable", causes=" ".join(causes))
+    warnings.warn(problem, stacklevel=4)
     return [problem]

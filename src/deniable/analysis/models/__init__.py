@@ -1,0 +1,1 @@
+"""What the regressions share. Most of it needs the `analysis` extra."""
