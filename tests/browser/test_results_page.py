@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support import joint
 
 import deniable as dn
 from deniable.mechanisms.reports import Origin
@@ -54,3 +55,19 @@ def test_the_page_fits_and_has_no_barriers(pages, tab, barriers, width, scheme):
         assert page.evaluate(OVERFLOWING) == []
         assert page.evaluate(CROWDED) == 0
         assert barriers(page) == []
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (1280, "light")])
+def test_a_heat_map_switches_without_a_script(tab, barriers, width, scheme):
+    survey = joint.survey([["job", "sex"], ["age", "job", "smokes"]], epsilon=8)
+    results = dn.estimate(survey.randomize(joint.answers(3000), insecure_seed=0))
+    page = tab(viewport={"width": width, "height": 800}, color_scheme=scheme)
+    page.set_content(results.to_html())
+    table = page.locator("section", has_text="job × sex")
+    assert table.locator(".view:visible").inner_text().startswith("Shares of everyone")
+    table.get_by_text("By row").click()
+    assert "each answer to “job”" in table.locator(".view:visible").inner_text()
+    page.keyboard.press("ArrowRight")
+    assert "each answer to “sex”" in table.locator(".view:visible").inner_text()
+    assert page.evaluate(OVERFLOWING) == []
+    assert barriers(page) == []

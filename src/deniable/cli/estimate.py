@@ -13,7 +13,8 @@ from deniable.system.progress import progress_bar
 _WHICH, _HOW = "Which reports", "How to estimate"
 _SURVEY = "The survey, in a database that has several."
 _BY = (
-    "Also estimate each group of a kept column, of a question with protect = false, or of `round`."
+    "Also estimate each group of a kept column, of a question that has protect = false or is in "
+    "a table, or of `round`."
 )
 _METHODS = "auto, projection, em or bayes. Implies --consistent."
 _LANGUAGE = "The web page's language: en, ja, de, es or fr. By default, the survey's."

@@ -57,14 +57,18 @@ def results(database: Database, stored: StoredSurvey, query: Query, kept: Kept) 
         round = rounds.named(connection, stored, query.round, time.time())
         sizes = tallies.respondents(connection, stored)
         wanted = sorted(known for known in sizes if known <= round) if is_trend else [round]
-        if query.by and not is_trend:
+        # The groups of a table's member are read off the tallies.
+        is_counted = query.by is not None and query.by not in stored.survey.member_sizes
+        if is_counted and not is_trend:
             export.require_kept(connection, stored, wanted)
         # Tallies only grow, so the number of respondents tells whether they changed.
         key = stored.number, round, replace(query, round=None)
         version = sum(sizes[known] for known in wanted), closed, date.today()  # A page is dated.
         if isinstance(answer := kept.get(key, version), Answer):
             return answer
-        sums = Totals(stored.survey, {} if query.by else tallies.read(connection, stored, round))
+        sums = Totals(stored.survey, {})
+        if not is_counted:
+            sums = Totals(stored.survey, tallies.read(connection, stored, round), query.by)
     more: dict[str, Any] = {}
     if is_trend:
         earlier, wanted = wanted[:-_MOST_ROUNDS], wanted[-_MOST_ROUNDS:]
@@ -74,7 +78,7 @@ def results(database: Database, stored: StoredSurvey, query: Query, kept: Kept) 
         sums = yield from totals.of_rounds(database, stored, wanted)
         if earlier:
             sums = replace(sums, notes=(say("groups.latest_rounds", n=_MOST_ROUNDS),))
-    elif query.by and sizes[round] >= least:
+    elif query.by and is_counted and sizes[round] >= least:
         sums = yield from totals.of_groups(database, stored, round, query.by)
         sizes = Counter({round: max(tally.n for tally in sums.overall.values())})
     heading = {
@@ -136,6 +140,9 @@ def _questions(shown: Results, query: Query) -> Steps[dict[str, Any]]:
         return entry
 
     for name, entry in entries_of(shown, min(limit, _MOST_ROWS + 1) if is_bounded else limit):
+        if query.format == "html" and entry["type"] == "table":  # A page draws only a few.
+            yield
+            continue
         questions[name] = admit(entry)
         if groups := entry.get("groups"):
             entry["groups"] = {}

@@ -97,6 +97,8 @@ class Comparer:
         warnings, noisy = {}, set()
         for label, (key, entry) in zip(labels, self.total["groups"].items(), strict=True):
             aside = voice.say("page.answers", n=entry["n"])
+            if entry.get("n_is_estimate"):
+                aside = voice.say("page.groups.uncounted")
             if warned := warnings_of(entry):
                 warnings[label] = warned[0]
                 aside = voice.say("page.groups.distrust", answers=aside)

@@ -111,16 +111,23 @@ def share_decimals(rows: Sequence[Json]) -> int:
     return max(1, math.ceil(-math.log10(200 * narrowest)) + 1)
 
 
+def printed_decimals(rows: Sequence[Json]) -> int:
+    return 1 if all(row["high"] - row["low"] >= 0.005 for row in rows) else 3
+
+
 def summary(entry: Json) -> str:
     """One line on where the figures come from."""
     mechanism, epsilon = mechanism_text(entry["mechanism"]), epsilon_text(entry["epsilon"])
-    return say("results.summary", mechanism=mechanism, epsilon=epsilon, n=entry["n"])
+    key = "joint.summary_of_group" if entry.get("n_is_estimate") else "results.summary"
+    return say(key, mechanism=mechanism, epsilon=epsilon, n=entry["n"])
 
 
-def interval_heading(document: Json) -> str:
+def interval_heading(document: Json, entry: Json | None = None) -> str:
     kind = document["interval"]
     key = "results.named_interval" if kind in ("simultaneous", "anytime") else "results.interval"
-    return say(key, confidence=confidence_text(document["confidence"]), kind=kind)
+    heading = say(key, confidence=confidence_text(document["confidence"]), kind=kind)
+    is_approximate = entry and entry.get("approximate")
+    return say("joint.approximate", interval=heading) if is_approximate else heading
 
 
 def quantiles(entry: Json) -> Iterator[tuple[str, dict[str, float]]]:
@@ -159,7 +166,7 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
     entry = supported(entry)
     rows = entry["estimates"]
     largest = max((row["count"] for row in rows), default=0)
-    digits = 1 if all(row["high"] - row["low"] >= 0.005 for row in rows) else 3
+    digits = printed_decimals(rows)
     heading = look_up("results.columns")
     columns = {heading["category"]: shown_labels(row["category"] for row in rows)}
     if rows and "label" in rows[0]:
@@ -169,7 +176,7 @@ def question_table(name: str, entry: Json, document: Json) -> Table:
         columns[heading["truth"]] = [f"{row['true_count']:,.0f}" for row in rows]
     columns[heading["estimate"]] = [f"{row['count']:z,.1f}" for row in rows]
     columns[heading["share"]] = [f"{row['share']:z.{digits}%}" for row in rows]
-    columns[interval_heading(document)] = [
+    columns[interval_heading(document, entry)] = [
         f"{row['low']:.{digits}%} to {row['high']:>{digits + 4}.{digits}%}" for row in rows
     ]
     # A number's bins make a shape, which a mark in place of a bar would hide.

@@ -5,59 +5,101 @@ more than one.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from deniable.device.errors import listing
-from deniable.render.catalogue import say
+from deniable.render.catalogue import key_of, look_up, say
 from deniable.render.display import (
     MOST_GROUPS,
     Json,
+    entries_in,
     mean_name,
     quantiles,
-    question_table,
     warnings_of,
 )
+from deniable.render.grid import MOST_TABLES, shown_in_full
+from deniable.render.grid_text import entry_tables, overview
 from deniable.render.labels import shown_labels
 from deniable.render.tables import Table
 
+_MOST_PLACES = 5
 _MOST_GROUP_NOTES = 5  # A note with figures differs from group to group.
+# With tables, nearly every entry has these notes, and they mean the same in each.
+_GENERAL = {
+    "joint.cells",
+    "joint.group",
+    "joint.pooled",
+    "results.consistent",
+    "results.out_of_range",
+    "results.simulated",
+}
 
 
 def results_tables(document: Json) -> Iterator[Table]:
+    said: set[str] = set()
+    for table in _every_table(document):
+        if "tables" in document:
+            notes = [_again(note) if note in said else note for note in table.notes]
+            said.update(table.notes)
+            table = replace(table, notes=list(filter(None, notes)))
+        yield table
+
+
+def _every_table(document: Json) -> Iterator[Table]:
     for name, question in document["questions"].items():
-        groups = question.get("groups", {})
-        shown = dict(zip(groups, shown_labels(groups), strict=True))
-        for group, entry in _parts(question, document):
-            title = name
-            if group is not None:
-                title = say("results.group", question=name, by=question["by"], group=shown[group])
-            yield question_table(title, entry, document)
+        yield from _tables_of(name, question, document)
+    tables = document.get("tables", {})
+    for name in shown_in_full(tables):
+        yield from _tables_of(name, tables[name], document)
+    if len(tables) > MOST_TABLES:
+        yield overview(document)
+
+
+def _tables_of(name: str, question: Json, document: Json) -> Iterator[Table]:
+    groups = question.get("groups", {})
+    shown = dict(zip(groups, shown_labels(groups), strict=True))
+    for group, entry in _parts(question, document):
+        title = name
+        if group is not None:
+            title = say("results.group", question=name, by=question["by"], group=shown[group])
+        yield from entry_tables(title, entry, document)
+
+
+def _again(note: str) -> str:
+    """What is left of a note that has been said: a reminder, if it is about these figures."""
+    key = key_of(note) or ""
+    return "" if key in _GENERAL else str(look_up("joint.again").get(key.partition(".")[2], note))
 
 
 def notebook_tables(document: Json) -> list[Table]:
     """The first few groups, or the latest rounds, under the warnings about any of them."""
-    questions, notes = {}, []
-    for name, question in document["questions"].items():
-        questions[name], groups = question, question.get("groups", {})
-        if len(groups) > MOST_GROUPS:
+    shown = {part: dict(document[part]) for part in ("questions", "tables") if part in document}
+    notes, tables = [], shown_in_full(document.get("tables", {}))
+    for name, question in entries_in(document):
+        groups, part = question.get("groups", {}), "tables" if name in tables else "questions"
+        if len(groups) > MOST_GROUPS and name in shown[part]:
             labels = list(groups)
             labels = labels[-MOST_GROUPS:] if question["by"] == "round" else labels[:MOST_GROUPS]
-            questions[name] = {**question, "groups": {label: groups[label] for label in labels}}
+            shown[part][name] = {**question, "groups": {label: groups[label] for label in labels}}
             note = say("results.groups_omitted", question=name, shown=MOST_GROUPS, n=len(groups))
             notes.append(note)
     heading = [Table("", notes=notes, warnings=results_warnings(document))] if notes else []
-    return [*heading, *results_tables({**document, "questions": questions})]
+    return [*heading, *results_tables({**document, **shown})]
 
 
 def results_rows(document: Json) -> Iterator[dict[str, Any]]:
     """A row for each figure. If any question has groups, every row says which it is about."""
-    grouped = any("groups" in entry for entry in document["questions"].values())
-    for name, question in document["questions"].items():
+    grouped = any("groups" in entry for _, entry in entries_in(document))
+    for name, question in entries_in(document):
         for group, entry in _parts(question, document):
             about = {"question": name, "group": group} if grouped else {"question": name}
             basis = {key: entry[key] for key in ("n", "epsilon")}
             basis["simulated"] = document["simulated"]
+            basis |= {key: entry[key] for key in ("approximate", "n_is_estimate") if key in entry}
+            if "test" in entry:
+                basis["p_value"] = entry["test"]["p_value"]
             if warnings := warnings_of(entry):  # It must stay with the figures, wherever they go.
                 basis["warning"] = " ".join(warnings)
             for figures in _figures(entry):
@@ -66,7 +108,8 @@ def results_rows(document: Json) -> Iterator[dict[str, Any]]:
 
 def results_notes(document: Json, notes_of: Callable[[Json], list[str]]) -> Iterator[str]:
     """Each note once, with the question and groups that it is about, to go beside the figures."""
-    for name, question in document["questions"].items():
+    together: dict[str, list[str]] = {}
+    for name, question in entries_in(document):
         places: dict[str, list[str | None]] = {note: [None] for note in notes_of(question)}
         most = len(places) + _MOST_GROUP_NOTES
         for group, entry in question.get("groups", {}).items():
@@ -77,9 +120,17 @@ def results_notes(document: Json, notes_of: Callable[[Json], list[str]]) -> Iter
             if None not in groups:
                 labels = listing(groups, 5)
                 place = say("results.group", question=name, by=question["by"], group=labels)
-            yield say("results.placed_note", place=place, note=note)
+            if "tables" in document:
+                together.setdefault(note, []).append(place)
+            else:
+                yield say("results.placed_note", place=place, note=note)
         if len(places) > most:
             yield say("results.more_notes", question=name, n=len(places) - most)
+    for note, found in together.items():
+        place = "; ".join(found[:_MOST_PLACES])
+        if found[_MOST_PLACES:]:
+            place = say("joint.more_places", places=place, n=len(found) - _MOST_PLACES)
+        yield say("results.placed_note", place=place, note=note)
 
 
 def results_warnings(document: Json) -> list[str]:
@@ -95,10 +146,17 @@ def _parts(question: Json, document: Json) -> Iterator[tuple[str | None, Json]]:
 
 
 def _figures(entry: Json) -> Iterator[dict[str, Any]]:
-    yield from entry["estimates"]
+    yield from map(_cell_row, entry["estimates"]) if "questions" in entry else entry["estimates"]
     if "missing" in entry:
         yield entry["missing"]
     if kind := mean_name(entry):
         yield {"category": kind, **entry[kind]}
     for level, figures in quantiles(entry):
         yield {"category": f"quantile {level}", **figures}
+
+
+def _cell_row(row: Json) -> dict[str, Any]:
+    """A cell's answers are joined as its table's id is, and each has a column to pivot by."""
+    joined = {key: "+".join(map(str, row[key])) for key in ("category", "label") if key in row}
+    apart = {f"category_{place}": answer for place, answer in enumerate(row["category"], 1)}
+    return {**row, **joined, **apart}

@@ -11,6 +11,7 @@ from deniable.render import charts, display
 from deniable.render.catalogue import key_of, say
 from deniable.render.charts import Asked, Chart
 from deniable.render.comparison import Comparer, Comparison
+from deniable.render.crossing import Crossing
 from deniable.render.display import Json
 from deniable.render.epsilon import epsilon_sentences, ratio_meaning
 from deniable.render.markup import filled
@@ -20,6 +21,7 @@ from deniable.render.voice import Voice
 
 # Notes that the page says in its own way, or that are about figures which it does not show.
 _SAID_OTHERWISE = {
+    "joint.pooled",
     "results.all_noise",
     "results.consistent",
     "results.luckiest",
@@ -124,8 +126,13 @@ def results_page(
     title: str = "",
     written_in: str = "",
     epsilon: float | None = None,
+    tables: Sequence[Crossing] = (),
+    also_linked: Sequence[str] = (),
 ) -> str:
-    """`written_in` is the language of the survey's own texts, and `epsilon` what all of it cost."""
+    """`written_in` is the language of the survey's own texts, and `epsilon` what all of it cost.
+
+    `also_linked` has the titles of the tables that show a clear link and are not among `tables`.
+    """
     drawn = [
         (chart.axis, found)
         for section in sections
@@ -140,6 +147,8 @@ def results_page(
         document=document,
         round=printable(document.get("round") or ""),
         sections=sections,
+        tables=tables,
+        also_linked=also_linked,
         title=title,
         written_in=written_in or voice.language,
         privacy=voice.joined(map(voice.retold, epsilon_sentences(epsilon))) if epsilon else "",

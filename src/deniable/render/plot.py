@@ -1,4 +1,4 @@
-"""Bar charts: of estimates, and of the errors of mechanisms."""
+"""Charts: of estimates, and of the errors of mechanisms."""
 
 import math
 import textwrap
@@ -12,6 +12,9 @@ from deniable.render.catalogue import look_up, say
 from deniable.render.display import Json
 from deniable.render.epsilon import epsilon_text
 from deniable.render.fonts import drawable
+from deniable.render.grid import shown_in_full
+from deniable.render.grid_plot import draw_heat, heat_lines
+from deniable.render.grid_text import flattened, link_sentences
 from deniable.system.extras import require
 from deniable.system.storage import atomic_output
 
@@ -23,18 +26,33 @@ _LONGEST_LABEL = 60
 
 def plot_entry(entry: Json, document: Json, ax: Any = None) -> Any:
     """Shares or a mean, with intervals, and the truth where it is known."""
+    entry = _plotted(entry, document)
     if ax is None:
         (ax,) = _stacked_axes([_lines(entry)])
     draw = _draw_mean if display.is_for_mean(entry) else _draw_shares
-    draw(entry, display.interval_heading(document), ax)
+    draw = draw_heat if _is_grid(entry) else draw
+    draw(entry, display.interval_heading(document, entry), ax)
     title = display.summary(entry)
     if document["simulated"]:
         title = say("results.plot.simulated", title=title)
     ax.set_title("\n".join([title, *display.number_lines(entry, document)[:1]]), pad=24, loc="left")
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderaxespad=0)
+    if not _is_grid(entry):
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderaxespad=0)
     _add_notes(entry, ax)
     return ax
+
+
+def _plotted(entry: Json, document: Json) -> Json:
+    """A table has its test among its notes, and is drawn as bars if it lacks some cells."""
+    if entry["type"] != "table":
+        return entry
+    entry = {**entry, "notes": [*link_sentences(entry, document), *entry["notes"]]}
+    return flattened(entry) if "omitted" in entry else entry
+
+
+def _is_grid(entry: Json) -> bool:
+    return entry["type"] == "table" and "omitted" not in entry
 
 
 def _draw_mean(entry: Json, interval: str, ax: Any) -> None:
@@ -107,16 +125,20 @@ def _wrapped(notes: Sequence[str]) -> list[str]:
 def _lines(entry: Json) -> int:
     """How many bars the entry is as tall as."""
     entry = display.supported(entry)
-    return len(entry["estimates"]) + math.ceil(0.6 * len(_wrapped(entry.get("notes", ()))))
+    bars = heat_lines(entry) if _is_grid(entry) else len(entry["estimates"])
+    return bars + math.ceil(0.6 * len(_wrapped(entry.get("notes", ()))))
 
 
 def plot_questions(document: Json) -> Any:
-    """A panel for each question."""
-    entries = document["questions"]
-    axes = _stacked_axes([_lines(entry) for entry in entries.values()])
+    """A panel for each question, and for each of the clearest tables."""
+    tables = document.get("tables", {})
+    entries = document["questions"] | {name: tables[name] for name in shown_in_full(tables)}
+    axes = _stacked_axes([_lines(_plotted(entry, document)) for entry in entries.values()])
     for (name, entry), ax in zip(entries.items(), axes, strict=True):
         (label,), style = drawable([printable(name)])
-        plot_entry(entry, document, ax).set_ylabel(label, **style)
+        plot_entry(entry, document, ax)
+        if not _is_grid(entry):
+            ax.set_ylabel(label, **style)
     return ax
 
 

@@ -30,16 +30,26 @@ class Range:
 
 
 def share_ranges(entry: Json, rows: Sequence[Json], complete: bool = True) -> list[Range]:
-    """For these rows of the entry. They are `complete` unless some were left out."""
+    """For these rows of the entry. They are `complete` unless some were left out.
+
+    A row's own `guess` agrees with other tables, so its range makes room for it.
+    """
     # Weighted shares are of a population, and a number's bins are of the unknown few who answered.
     countable = "analysis.counts" not in note_keys(entry) and not (complete and "missing" in entry)
+    # A table's cell may hold a few of those who were asked it, and no one counted its groups.
+    countable = countable and entry["type"] != "table" and not entry.get("n_is_estimate")
     whole = entry["n"] if countable else _FINE
     if not is_noisy(entry):
         return [_counted(row) for row in rows]
     lows = [max(math.ceil(row["low"] * whole - _SLACK), 0) for row in rows]
     highs = [min(math.floor(row["high"] * whole + _SLACK), whole) for row in rows]
     lows, highs = list(map(min, lows, highs)), list(map(max, lows, highs))
-    guesses = [row["share"] * whole for row in rows]
+    guesses = [row.get("guess", row["share"]) * whole for row in rows]
+    if rows and "guess" in rows[0]:
+        lows = list(map(min, lows, map(math.floor, guesses)))
+        highs = [
+            min(max(high, math.ceil(x)), whole) for high, x in zip(highs, guesses, strict=True)
+        ]
     if entry["type"] == "multi":
         guesses = [round(guess) for guess in _within(guesses, lows, highs)]
     elif rows:

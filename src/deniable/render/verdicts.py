@@ -28,6 +28,13 @@ class Verdict:
     unknown: Sequence[str]
 
 
+def level_of(entry: Json, width: float) -> str:
+    """How much can be said of an entry whose widest range is this."""
+    if width > _LITTLE or "results.all_noise" in note_keys(entry):
+        return "little"
+    return "rough" if width > _ROUGH else "close"
+
+
 @dataclass(frozen=True)
 class Judge:
     """Of one noisy entry. `document` gives `confidence` and `interval`."""
@@ -67,9 +74,7 @@ class Judge:
         self, width: float, variance: float, known: Sequence[str], unknown: Sequence[str]
     ) -> Verdict:
         voice = self.voice
-        level = "little" if width > _LITTLE else "rough" if width > _ROUGH else "close"
-        if "results.all_noise" in note_keys(self.entry):
-            level = "little"
+        level = level_of(self.entry, width)
         return Verdict(
             level,
             voice.say(f"page.verdict.{level}", n=self.entry["n"]),

@@ -1,7 +1,7 @@
 """From a tally to its estimate, as the options of a command or a request ask."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from deniable.estimation.estimate import CONSISTENT_METHODS, made_consistent
 from deniable.estimation.intervals import check_confidence
 from deniable.mechanisms.tally import Tally
 from deniable.results.groups import Finding, Group
-from deniable.results.joint import JointFindings, TableSums, without_groups
+from deniable.results.joint import JointFindings, TableSums, group_sizes, without_groups
 from deniable.results.pool import Totals
 from deniable.survey.question_types import QuestionType, type_of
 from deniable.survey.resolved import Question
@@ -48,8 +48,13 @@ class Estimator:
 
     def findings(self, totals: Totals, least: int = 1) -> Iterator[tuple[str, Finding | None]]:
         """For each question and then each table; `None` if it has fewer than `least` reports."""
+        sizes = group_sizes(totals)
+        for name, finding in self._findings(totals, least):
+            yield name, finding and replace(finding, sizes=sizes)
+
+    def _findings(self, totals: Totals, least: int) -> Iterator[tuple[str, Finding | None]]:
         survey = totals.survey
-        joint = survey and JointFindings(survey, totals, self.pooled)
+        joint = survey and JointFindings(survey, totals, self.pooled, least)
         for name in [*survey.questions, *survey.tables] if survey else totals.overall:
             if joint and (name in joint.survey.tables or name in joint.survey.member_sizes):
                 yield name, joint.finding(name) if joint.everyone.people(name) >= least else None

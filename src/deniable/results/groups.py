@@ -67,6 +67,7 @@ class Finding:
     groups: Mapping[str, BaseEstimate | Group] = field(default_factory=dict)
     more: Mapping[str, Any] = field(default_factory=dict)  # Further keys of the JSON entry.
     group_notes: Sequence[str] = ()  # They may name any group, and go when the groups do.
+    sizes: Mapping[str, int] = field(default_factory=dict)  # Of whole groups, if some were asked.
 
     @property
     def simulated(self) -> bool:

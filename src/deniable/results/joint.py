@@ -102,6 +102,7 @@ class JointFindings:
     survey: Survey
     totals: Totals
     estimate: Callable[..., Any]
+    least: int  # Groups are not read off a table of fewer people.
 
     @cached_property
     def everyone(self) -> TableSums:
@@ -123,7 +124,8 @@ class JointFindings:
         if name == by or name in self.survey.tables:
             return Finding(overall)
         for id in self.everyone.sums:
-            if {name, by} <= set(self.survey.tables[id].members):
+            holds_both = {name, by} <= set(self.survey.tables[id].members)
+            if holds_both and self.everyone.people(id) >= self.least:
                 pair = arranged(self.estimate(self.everyone, id), (by, name))
                 assert isinstance(pair, TableEstimate)
                 groups = {group_text(label): group for label, group in pair.by(by).items()}
@@ -137,6 +139,14 @@ class JointFindings:
             for key, total in self.totals.groups.get(name, {}).items():
                 sums[key][name] = total
         return {key: TableSums(self.survey, own) for key, own in sums.items()}
+
+
+def group_sizes(totals: Totals) -> dict[str, int]:
+    """Of everyone, where each person sends one of the tables, and so no table has them all."""
+    if not (totals.survey and totals.survey.tables and totals.survey.alternatives):
+        return {}
+    drawn = [totals.groups.get(name, {}) for name in totals.survey.alternatives]
+    return {key: sum(x[key].n for x in drawn if key in x) for key in totals.group_order}
 
 
 def without_groups(finding: Finding, by: str) -> Finding:

@@ -5,7 +5,7 @@ would bring it back. It is merged. Rounds have no total, so a small round is lef
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -39,10 +39,19 @@ class Merger:
             name: replace(self._split(name, found), estimate=self._answers(name, found.estimate))
             for name, found in findings.items()
         }
-        split = next((found for found in shown.values() if self._note in found.group_notes), None)
-        if split and split.by in shown:
-            shown[split.by] = self._as_groups(findings[split.by], split)
+        for found in shown.values():
+            if found.by in shown and (sizes := self._merged_sizes(found)):
+                return shown | {found.by: self._as_groups(found.by, findings[found.by], sizes)}
         return shown
+
+    def _merged_sizes(self, shown: Finding) -> dict[str, int]:
+        """Of everyone's groups, if any were merged."""
+        if shown.sizes:
+            parts = self._parts(shown.sizes, shown.by)
+            sizes = {key: sum(map(shown.sizes.__getitem__, keys)) for key, keys in parts.items()}
+            return sizes if 1 < len(parts) < len(shown.sizes) else {}
+        is_merged = self._note in shown.group_notes
+        return {key: group.n for key, group in shown.groups.items() if is_merged}
 
     def rounds(self, findings: Mapping[str, Finding]) -> dict[str, Finding]:
         """For a trend. A question's main figures become those of its latest round that is shown."""
@@ -74,18 +83,28 @@ class Merger:
         if groups and has_rare_answer(finding.estimate, self.least):
             # Its one rare answer would show in one group, and so give that person's group away.
             return _unsplit(finding, say("groups.rare_answers"))
-        if all(group.n >= self.least for group in groups.values()):
+        if all(group.n >= self.least for group in groups.values()) and not (
+            groups and min(finding.sizes.values(), default=self.least) < self.least
+        ):
             return finding
-        parts = self._parts(groups, self.questions.get(finding.by or ""))
-        if len(parts) < 2:
+        # A small group has the same partner in every table, or their sizes would give its own.
+        whole = self._parts(finding.sizes, finding.by) if finding.sizes else {}
+        merged = _added(groups, whole) if whole else groups
+        sizes = {key: group.n for key, group in merged.items()}
+        merged = _added(merged, self._parts(sizes, finding.by, whole.keys() - finding.sizes))
+        if len(merged) < 2:
             return _unsplit(finding, say("groups.too_few", least=self.least))
-        merged = {key: reduce(add, map(groups.__getitem__, keys)) for key, keys in parts.items()}
         # The notes about groups may name a small one.
         return replace(finding, groups=merged, group_notes=[self._note])
 
-    def _parts(self, groups: Mapping[str, Group], by: Question | None) -> dict[str, list[str]]:
-        """Which groups go together, under which key. Only a declared group is named when small."""
-        keys, sizes = list(groups), [group.n for group in groups.values()]
+    def _parts(
+        self, groups: Mapping[str, int], column: str | None, mixed: Collection[str] = ()
+    ) -> dict[str, list[str]]:
+        """Which groups go together, under which key. Only a declared group is named when small.
+
+        Those in `mixed` are named after smaller groups already.
+        """
+        keys, sizes, by = list(groups), list(groups.values()), self.questions.get(column or "")
         names = group_names(keys, by, self.language)
         if by and by.ordered:
             found = [[keys[place] for place in run] for run in runs(sizes, self.least)]
@@ -96,15 +115,17 @@ class Merger:
             return parts
         small = [keys[place] for place in pooled(sizes, self.least)]
         parts = {key: [key] for key in keys if key not in small}
+        large = next((key for key in small if groups[key] >= self.least), None)
         name = say("groups.small", self.language)
-        if large := [names[key] for key in small if groups[key].n >= self.least]:
-            name = say("groups.with_small", self.language, group=large[0])
-        return parts | {unused(name, keys): small}
+        if large is not None:
+            name = say("groups.with_small", self.language, group=names[large])
+        name = large if large is not None and large in mixed else unused(name, keys)
+        return parts | {name: small} if small else parts
 
-    def _as_groups(self, own: Finding, split: Finding) -> Finding:
+    def _as_groups(self, by: str, own: Finding, sizes: Mapping[str, int]) -> Finding:
         """The rows of the question that forms the groups, which would give their sizes back."""
-        categories = categories_by_key(self.questions.get(split.by or ""))
-        counts = {categories.get(key, key): group.n for key, group in split.groups.items()}
+        categories = categories_by_key(self.questions.get(by))
+        counts = {categories.get(key, key): n for key, n in sizes.items()}
         return replace(own, estimate=with_counts(own.estimate, counts, self._note))
 
     def _answers(self, name: str, estimate: Any) -> BaseEstimate:
@@ -127,6 +148,11 @@ class Merger:
 def _groups_of(finding: Finding) -> dict[str, Group]:
     """Only sums can be merged, so an analysis's groups are never passed on."""
     return {key: group for key, group in finding.groups.items() if isinstance(group, Group)}
+
+
+def _added(groups: Mapping[str, Group], parts: Mapping[str, list[str]]) -> dict[str, Group]:
+    held = {name: [groups[key] for key in keys if key in groups] for name, keys in parts.items()}
+    return {name: reduce(add, own) for name, own in held.items() if own}
 
 
 def _run_name(names: list[str], by: Question) -> str:

@@ -13,6 +13,7 @@ from deniable.render import formats
 from deniable.render.catalogue import ENGLISH, plain
 from deniable.render.display import MOST_PRINTED, MOST_ROWS, entries_in, remarks_of
 from deniable.render.frames import frame_of
+from deniable.render.grid import MOST_CELLS
 from deniable.render.tables import Displayed, Table, tables_html
 from deniable.render.voice import Voice
 from deniable.render.writers import columns_of
@@ -59,7 +60,8 @@ class Results(Displayed):
             raise InvalidValueError(f'language must be a tag, such as "de"; got {language!r}.')
         shown = copy(passed_on(self, language))  # A page is drawn from this, never from `self`.
         shown._findings = {name: for_page(found) for name, found in shown._findings.items()}
-        return page_of(lazy_document(shown, MOST_ROWS), shown._survey, shown._merged_in)
+        document = lazy_document(shown, MOST_ROWS)
+        return page_of(document, shown._findings, shown._survey, shown._merged_in)
 
     def as_rows(self) -> list[dict[str, Any]]:
         return list(formats.results_rows(lazy_document(self)))
@@ -115,14 +117,14 @@ def document_of(results: Results, limit: int | None = None) -> dict[str, Any]:
 
 
 def lazy_document(results: Results, limit: int | None = None) -> dict[str, Any]:
-    """The same, but each group's entry is made when it is read."""
+    """The same, but each group's entry is made when it is read. A table that fits is whole."""
     findings = results._findings
     first = next((found.estimate for found in findings.values()), Basis)
     document: dict[str, Any] = {
         "simulated": any(found.simulated for found in findings.values()),
         "confidence": first.confidence,
         "interval": first.interval,
-        **questions_and_tables(entries_of(results, limit)),
+        **questions_and_tables(entries_of(results, limit, limit and max(limit, MOST_CELLS))),
     }
     return document if results._round is None else document | {"round": results._round}
 
@@ -135,11 +137,14 @@ def questions_and_tables(entries: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return parts
 
 
-def entries_of(results: Results, limit: int | None) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The document's questions and tables, one at a time."""
+def entries_of(
+    results: Results, rows: int | None, cells: int | None = None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The document's questions and tables, one at a time. `cells` is the limit for a table."""
     questions = results._survey.questions if results._survey else {}
     language = results._merged_in or ENGLISH
     for name, finding in results._findings.items():
+        limit = (cells or rows) if isinstance(finding.estimate, TableEstimate) else rows
         wording = partial(worded, name=name, questions=questions, language=language)
         entry = wording(finding.entry(limit))
         if finding.groups:

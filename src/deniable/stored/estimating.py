@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from deniable.device.errors import InvalidValueError, naming
+from deniable.device.errors import InvalidValueError, listing, naming
 from deniable.mechanisms.reports import Reports
 from deniable.mechanisms.tally import Tally
 from deniable.render.catalogue import say
@@ -101,14 +101,18 @@ def _results(totals: Totals, estimator: Estimator, note: Callable[[str], None]) 
         )
     if not any(tally.n for tally in totals.overall.values()):
         raise InvalidValueError("There are no reports to estimate from. Collect some first.")
-    findings = {}
+    findings, empty = {}, []
     of_round = [] if totals.round is None else [say("results.round", round=totals.round)]
     for name, finding in estimator.findings(totals):
-        if finding is None:
+        if finding is None and totals.survey and name in totals.survey.tables:
+            empty.append(name)
+        elif finding is None:
             key = "results.no_reports_in_round" if of_round else "results.no_reports"
             note(say(key, question=repr(name), round=totals.round))
-            continue
-        findings[name] = replace(finding, notes=[*finding.notes, *of_round])
+        else:
+            findings[name] = replace(finding, notes=[*finding.notes, *of_round])
+    if empty:
+        note(say("joint.no_reports", n=len(empty), tables=listing(empty, 5)))
     return Results(findings, totals.survey, totals.round)
 
 

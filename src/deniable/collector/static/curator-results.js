@@ -35,9 +35,10 @@ function trace(element) {
 
 const top = (element) => element.getBoundingClientRect().top;
 
-/** Notes what is open, focused and on screen, and gives a function that makes it so again. */
+/** Notes what is open, chosen, focused and on screen, and gives a function that makes it so again. */
 function notePlace() {
   const details = all("details[id]").map(({ id, open }) => ({ id, open }));
+  const checked = all("input:checked").map(({ id }) => id);
   const sideways = all("*:has(> table)").map((box) => ({ find: trace(box), left: box.scrollLeft }));
   const focused = results.contains(document.activeElement) && trace(document.activeElement);
   // A browser's own scroll anchoring gives up when its anchor is replaced.
@@ -48,6 +49,7 @@ function notePlace() {
   const scrolled = scrollY;
   return () => {
     for (const { id, open } of details) document.getElementById(id)?.toggleAttribute("open", open);
+    for (const id of checked) Object.assign(document.getElementById(id) ?? {}, { checked: true });
     for (const { find, left } of sideways) if (left) find()?.scrollTo({ left });
     if (focused) focused()?.focus({ preventScroll: true });
     const successor = anchor && document.getElementById(anchor.id);

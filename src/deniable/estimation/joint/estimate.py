@@ -12,7 +12,7 @@ import numpy as np
 from deniable.device.domains.categories import Label
 from deniable.device.errors import one_of
 from deniable.device.joint import Member
-from deniable.estimation.base import Basis
+from deniable.estimation.base import Basis, entry_of, heading_of
 from deniable.estimation.estimate import Estimate
 from deniable.estimation.intervals import Bounds, Floats
 from deniable.estimation.joint.independence import independence
@@ -20,7 +20,12 @@ from deniable.estimation.joint.pooling import Names, Pooled, margin, spread
 from deniable.estimation.joint.shrinking import Shrunk
 from deniable.estimation.joint.uncertainty import Cells, Within
 from deniable.estimation.significance import Significance
-from deniable.render.catalogue import say
+from deniable.render.catalogue import plain, say
+from deniable.render.frames import of_one_type
+from deniable.render.grid import MOST_CELLS
+from deniable.render.grid_text import entry_tables, link_sentences
+from deniable.render.plot import plot_entry
+from deniable.render.tables import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,16 +97,43 @@ class PooledEstimate(Estimate):
     def _figures(self, limit: int | None) -> dict[str, Any]:
         figures = super()._figures(limit)
         figures["notes"].insert(0, say("joint.pooled"))
-        return figures | {"approximate": True}
+        of_group = {"n_is_estimate": True} if self._evidence.group else {}
+        return figures | {"approximate": True} | of_group
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TableEstimate(PooledEstimate):
+class CellsEstimate(PooledEstimate):
     """Each category is a tuple, with an answer to each of `questions`."""
 
     @property
     def questions(self) -> tuple[str, ...]:
         return self._evidence.named
+
+    def as_tables(self) -> Sequence[Table]:
+        return entry_tables(say("results.title"), entry_of(self, MOST_CELLS), heading_of(self))
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each cell, indexed by its answers, and `attrs["notes"]`."""
+        frame = super().to_pandas()
+        answers = [np.array(of_one_type(x), object) for x in zip(*self.categories, strict=True)]
+        frame = frame.set_index(answers).rename_axis(list(self.questions))
+        frame.attrs["notes"][:0] = plain(link_sentences(entry_of(self, 1), heading_of(self)))
+        return frame
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw a heat map of the shares with their intervals, and return the Matplotlib axes."""
+        return plot_entry(entry_of(self), heading_of(self), ax)
+
+    def _figures(self, limit: int | None) -> dict[str, Any]:
+        figures = super()._figures(limit)
+        for row in figures["estimates"]:
+            row["category"] = list(row["category"])
+        return {"questions": list(self.questions), **figures}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableEstimate(CellsEstimate):
+    """A table of everyone. Each category is a tuple, with an answer to each of `questions`."""
 
     @cached_property
     def test(self) -> Significance:
@@ -122,16 +154,25 @@ class TableEstimate(PooledEstimate):
             found[label] = self._like(_View(view.joint, within, others, (code,)), basis)
         return found
 
+    def plot(self, ax: Any = None, by: str | None = None) -> Any:
+        """Draw a heat map, and return the Matplotlib axes.
+
+        It has the shares of everyone, or the shares within each answer to the question `by`.
+        """
+        if by is None:
+            return super().plot(ax)
+        entry, groups = entry_of(self), list(map(entry_of, self.by(by).values()))
+        if any(say("joint.unclear_group") in group["notes"] for group in groups):
+            entry["notes"].append(say("joint.plot.unclear"))
+        return plot_entry(entry | {"within": (by, groups)}, heading_of(self), ax)
+
     def _like(self, view: _View, basis: Basis) -> Estimate:
         """Consistent if this is."""
         estimate = _estimate(view, basis)
         return estimate if self._adjusted is None else estimate.consistent(self._adjusted[0])
 
     def _figures(self, limit: int | None) -> dict[str, Any]:
-        figures = super()._figures(limit)
-        for row in figures["estimates"]:
-            row["category"] = list(row["category"])
-        return {"questions": list(self.questions), **figures, "test": asdict(self.test)}
+        return super()._figures(limit) | {"test": asdict(self.test)}
 
 
 def arranged(table: TableEstimate, named: Sequence[str]) -> Estimate:
@@ -153,6 +194,6 @@ def _estimate(view: _View, basis: Basis) -> PooledEstimate:
         return PooledEstimate(
             replace(basis, type="category", mechanism=Member.name), labels[0], view
         )
-    kind = PooledEstimate if view.group else TableEstimate
+    kind = CellsEstimate if view.group else TableEstimate
     cells: Any = list(product(*labels))
     return kind(replace(basis, type="table"), cells, view)
