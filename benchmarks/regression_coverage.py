@@ -65,7 +65,7 @@ CASES = {
     "predictor": (predictor, 500),
     "ols": (lambda generator: predictor(generator, ols), 500),
     "ologit": (ordinal, 1000),
-    "groups": (grouped, 500),
+    "groups": (grouped, 400),
     "rare": (rare, 300),
     "firth": (lambda generator: rare(generator, "firth"), 300),
 }

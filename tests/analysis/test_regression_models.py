@@ -169,9 +169,10 @@ def test_every_fit_predicts_tests_and_draws(model, name):
     )
     assert list(fit.marginal_effects(**which).index) == ["x", "region[T.south]", "true(said)"]
     frame = fit.get_prediction(table[:3], **which).summary_frame()
-    means = lambda params: fit.structure.means(params, fit.structure.variables[:3], len(which))[
-        :, 0
-    ]  # noqa: E731
+
+    def means(params):
+        return fit.structure.means(params, fit.structure.variables[:3], len(which))[:, 0]
+
     slopes = approx_fprime(fit.params.to_numpy(), means, centered=True)
     assert frame.se.tolist() == close(np.sqrt(np.diag(slopes @ fit.cov_params() @ slopes.T)))
     ax = fit.plot()

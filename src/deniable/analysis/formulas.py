@@ -99,7 +99,7 @@ class Formula:
     def variables(self, data: Data, like: Any = None) -> Any:
         """A DataFrame of the columns in use: numbers, or else categories.
 
-        A trait is NaN, as it is unknown. `like` is such a frame from a fit, whose types new rows must take.
+        `like` is such a frame from a fit, whose types new rows must take. A trait is NaN.
         """
         found: dict[str, Any] = {}
         for place, name in enumerate(self.columns):

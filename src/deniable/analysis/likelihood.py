@@ -43,6 +43,10 @@ class Likelihood(ABC):
         """The same for all that a unit could have reported, each with its weight in a sum."""
         return iter(())
 
+    def is_saturated(self, position: Floats) -> bool:
+        """Whether any chance is all but 0 or 1."""
+        return False
+
     def near(self, position: Floats) -> "Likelihood":
         """The same likelihood, with any approximation made accurate about this position."""
         return self
@@ -70,13 +74,16 @@ class Ordered(Likelihood):
         """Of `logs` in each of `log_odds`; and the chance of passing that cut less that of not."""
         above, below = self._tails(position)
         chance = self._chance(above, below)
-        return np.diff(self.chances) * above * below / chance[:, None], above - below
+        return (self.chances[:, 1:] - self.chances[:, :-1]) * above * below / chance[
+            :, None
+        ], above - below
 
     def derivatives(self, position: Floats, weights: Floats) -> tuple[Floats, Floats]:
         slopes, tilts = self.slopes(position)
         scores = slopes.sum(axis=1)[:, None] * self.matrix
         if not self.cuts.any():  # One product of matrices will then do.
-            return scores, self._gram(weights[:, None] * slopes * (slopes + tilts))
+            bends = weights * (slopes * (slopes + tilts))[:, 0]
+            return scores, (self.matrix.T * bends) @ self.matrix
         scores -= slopes @ self.cuts
         bends = self._gram(weights[:, None] * slopes * tilts)
         return scores, (scores.T * weights) @ scores + bends
@@ -96,6 +103,9 @@ class Ordered(Likelihood):
     def alternatives(self, position: Floats) -> Iterator[tuple[float, Likelihood]]:
         return ((1.0, replace(self, chances=chances)) for chances in self.possible)
 
+    def is_saturated(self, position: Floats) -> bool:
+        return bool(abs(self.log_odds(position)).max() > _SATURATED)
+
     def only(self, answer: int) -> "Ordered":
         """The chance of the report together with this true answer."""
         mask = np.eye(self.chances.shape[1])[answer]
@@ -105,13 +115,16 @@ class Ordered(Likelihood):
 
     def _tails(self, position: Floats) -> tuple[Floats, Floats]:
         log_odds = self.log_odds(position)
-        return scipy.special.expit(log_odds), scipy.special.expit(-log_odds)
+        odds = np.exp(log_odds.clip(-700, 700))
+        return odds / (1 + odds), 1 / (1 + odds)
 
     def _chance(self, above: Floats, below: Floats) -> Floats:
         # Differences of the two tails, in a form that cannot cancel near 0 or 1.
-        between = above[:, :-1] * below[:, 1:] - below[:, :-1] * above[:, 1:]
         chance = self.chances[:, 0] * below[:, 0] + self.chances[:, -1] * above[:, -1]
-        return np.maximum(chance + np.einsum("ij,ij->i", self.chances[:, 1:-1], between), 1e-300)
+        for j in range(1, len(self.cuts)):
+            between = above[:, j - 1] * below[:, j] - below[:, j - 1] * above[:, j]
+            chance += self.chances[:, j] * between
+        return np.maximum(chance, 1e-300)
 
     def _gram(self, weights: Floats) -> Floats:
         """The weighted sum of the outer squares of `matrix[i] - cuts[j]`."""
@@ -142,8 +155,8 @@ class Normal(Likelihood):
 
     def reach(self, position: Floats, step: Floats) -> float:
         sigma, errors = self._errors(position)
-        moved = np.max(abs(self.matrix @ step) / (1 + abs(errors)))
-        return float(max(moved, 2 * abs(self.spread @ step)) / sigma)  # So sigma stays above 0.
+        moved = float(np.max(abs(self.matrix @ step) / (1 + abs(errors))))
+        return max(moved, 2 * abs(float(self.spread @ step))) / sigma  # So sigma stays above 0.
 
     def pinned(self, position: Floats, units: Flags) -> Floats:
         return (self.matrix.T * units) @ self.matrix + np.outer(self.spread, self.spread)
@@ -196,6 +209,9 @@ class Mixture(Likelihood):
         for states in zip(*each, strict=True):
             weight = math.prod(weight for weight, _ in states[0])
             yield weight, Mixture([[part for _, part in parts] for parts in states])
+
+    def is_saturated(self, position: Floats) -> bool:
+        return any(part.is_saturated(position) for parts in self.states for part in parts)
 
     def _joint(self, position: Floats) -> Floats:
         logs = [sum(part.logs(position) for part in parts) for parts in self.states]

@@ -1,5 +1,7 @@
 """A model in the shape that statsmodels' results expect."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -25,11 +27,13 @@ class Model(LikelihoodModel):  # type: ignore[misc]
             hasconst="Intercept" in terms.names or (None if structure.is_plain_logit else False),
             **{"check_rank": False} if structure.is_plain_logit else {},
         )
-        self.likelihood, self.weights, self.to_terms = likelihood, problem.weights, problem.to_terms
-        self.terms, self.design_name = terms, outcome.design_name
+        self.likelihood, self.weights = likelihood, problem.weights
+        self.to_position: Any = np.linalg.inv(problem.to_terms)
+        designs = dict.fromkeys(each.design_name for each in (outcome, *structure.traits.values()))
+        self.terms, self.design_name = terms, ", ".join(designs)
 
     def loglikeobs(self, params: Floats) -> Floats:
-        position = np.linalg.solve(self.to_terms, params)
+        position = self.to_position @ params
         return self.weights * self.likelihood.near(position).logs(position)
 
     def loglike(self, params: Floats) -> float:
@@ -45,7 +49,7 @@ class Model(LikelihoodModel):  # type: ignore[misc]
         return self._derivatives(params)[1]
 
     def _derivatives(self, params: Floats) -> tuple[Floats, Floats]:
-        back = np.linalg.inv(self.to_terms)
+        back = self.to_position
         position = back @ params
         scores, information = self.likelihood.near(position).derivatives(position, self.weights)
         return self.weights[:, None] * scores @ back, -back.T @ information @ back
@@ -66,5 +70,5 @@ class RandomizedLogit(Model, Logit):  # type: ignore[misc]
 
     def _slopes(self, params: Floats) -> tuple[Floats, Floats]:
         assert isinstance(self.likelihood, Ordered)
-        slopes, tilts = self.likelihood.slopes(np.linalg.solve(self.to_terms, params))
+        slopes, tilts = self.likelihood.slopes(self.to_position @ params)
         return slopes[:, 0], tilts[:, 0]

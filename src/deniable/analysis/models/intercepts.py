@@ -35,12 +35,15 @@ class _Summed(Likelihood):
     def pinned(self, position: Floats, units: Flags) -> Floats:
         return self.rows.pinned(position, units[self.groups])
 
+    def is_saturated(self, position: Floats) -> bool:
+        return self.rows.is_saturated(position)
+
     def _sums(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.groups, values), float)
 
 
 class RandomIntercept(Mixture):
-    """The states are the nodes. `given` is the rows' likelihood at a standard intercept for each."""
+    """The states are the nodes. `given` turns each row's node into the rows' likelihood."""
 
     def __init__(
         self,

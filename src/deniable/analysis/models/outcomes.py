@@ -103,7 +103,7 @@ class Scale(Outcome):
     def check(self, extras: Floats) -> None:
         if (crossed := np.diff(extras) <= 0).any():
             raise InvalidValueError(
-                f"The maximum is at the boundary: {self.labels[crossed.argmax() + 1]!r} was "
+                f"The maximum is at the boundary: {self.labels[int(crossed.argmax()) + 1]!r} was "
                 f"reported no more often than noise alone explains, so its share of {self.name!r} "
                 "is fitted as 0. Use prevalence by group, or logit on one category."
             )
@@ -137,7 +137,7 @@ class Number(Outcome):
         return linear, np.ones(len(linear)), np.zeros((len(linear), 1))
 
     def start(self, matrix: Floats) -> tuple[Floats, Floats]:
-        coefficients = np.linalg.lstsq(matrix, self.seen, rcond=1e-9)[0]
+        coefficients = scipy.linalg.lstsq(matrix, self.seen, cond=1e-9)[0]
         sigma = np.sqrt(np.mean((self.seen - matrix @ coefficients) ** 2))
         if sigma < 1e-7 * self.scale:
             raise InvalidValueError(f"The terms give {self.name!r} exactly. Remove one of them.")

@@ -125,14 +125,15 @@ def _climb(likelihood: Likelihood, weights: Floats, position: Floats) -> _Climb:
         position, height = position + length * step, reached
         if (adapted := likelihood.near(position)) is not likelihood:
             likelihood, height = adapted, float(weights @ adapted.logs(position))
-        # Steps stay long on the plateau, so a short one needs no check.
-        if reach > 1e-3 and (free := _free_directions(likelihood, position, len(weights))).size:
+        if (free := _free_directions(likelihood, position, len(weights))).size:
             return _Climb(likelihood, position, height, count, free=free)
     return _Climb(likelihood, position, height, _MOST_STEPS)
 
 
 def _free_directions(likelihood: Likelihood, position: Floats, units: int) -> Floats:
     """The directions that move only rows which are already at 0 or 1."""
+    if not likelihood.is_saturated(position):
+        return np.empty(0)
     values, vectors = np.linalg.eigh(likelihood.pinned(position, np.ones(units, bool)))
     return vectors[:, values <= 1e-14 * max(values[-1], 1e-6)]
 

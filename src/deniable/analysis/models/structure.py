@@ -99,7 +99,8 @@ class Structure:
         """Of the rows, given each one's standardized random intercept."""
         states, extras = [], to_terms[self.extras]
         for state, (matrix, *others) in zip(self.states, self.matrices, strict=True):
-            matrix = matrix[:, self.dropped :] @ to_terms[self.slices[0]]
+            # Columns that are contiguous make the products with each row's weight quicker.
+            matrix = (to_terms[self.slices[0]].T @ matrix[:, self.dropped :].T).T
             if intercepts is not None:
                 matrix += intercepts[:, None] * extras
             parts = [self.outcome.likelihood(matrix, extras)]
