@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 from browser.visiting import COINS, MARKUP, ROUNDS, expect, fill_up, press, visit
+from collector.samples import as_submissions, upload
 from mechanisms.cases import randomize
+from support import joint
 
 import deniable as dn
 from deniable.render.catalogue import say
@@ -34,6 +36,7 @@ SURVEYS = {
     "rounds": MANUAL,
     "stale": MANUAL,
     **dict.fromkeys(["invited", "replaced"], "invitations = true\n" + COINS),
+    "tables": 'epsilon = 4\ntables = [["job", "sex"]]\n' + joint.QUESTIONS,
     "alone": 'ask = "one"\n' + COINS + COINS.replace("sales", "again"),
 }
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
@@ -287,3 +290,15 @@ def test_a_token_that_is_replaced_under_an_open_page_loses_nothing(site, tab):
     expect(page.locator(".batch textarea")).to_have_value(links)
     press(page, "Close the survey")
     expect(page.get_by_role("dialog")).to_be_visible()
+
+
+def test_a_heat_map_stays_as_chosen_and_its_questions_form_groups(site, tab, check):
+    survey = dn.Survey.from_document(site.server.public.get("/v1/surveys/tables").json())
+    batch = as_submissions(survey.randomize(joint.answers(300), insecure_seed=0))
+    upload(site.server.public, survey, batch).raise_for_status()
+    page = visit(tab(), site.results("tables"))
+    page.get_by_text("By column").click()
+    page.locator("#by").select_option("sex")
+    expect(page.get_by_text("size not counted").first).to_be_visible()
+    expect(page.locator(".view:visible")).to_contain_text("each answer to “sex”")
+    check(page)

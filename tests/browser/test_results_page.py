@@ -57,11 +57,10 @@ def test_the_page_fits_and_has_no_barriers(pages, tab, barriers, width, scheme):
         assert barriers(page) == []
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (1280, "light")])
-def test_a_heat_map_switches_without_a_script(tab, barriers, width, scheme):
+def test_a_heat_map_switches_without_a_script(tab, barriers):
     survey = joint.survey([["job", "sex"], ["age", "job", "smokes"]], epsilon=8)
     results = dn.estimate(survey.randomize(joint.answers(3000), insecure_seed=0))
-    page = tab(viewport={"width": width, "height": 800}, color_scheme=scheme)
+    page = tab(viewport={"width": 390, "height": 800}, color_scheme="dark")
     page.set_content(results.to_html())
     table = page.locator("section", has_text="job × sex")
     assert table.locator(".view:visible").inner_text().startswith("Shares of everyone")

@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-_EMPTY = {"meta", "br"}
+_EMPTY = {"meta", "br", "input"}
 
 
 class Element:
