@@ -59,7 +59,7 @@ class Fit(Predictions, LikelihoodModelResults):  # type: ignore[misc]
         model = kind(structure, problem, maximum.likelihood)
         super().__init__(model, to_terms @ maximum.position, to_terms @ covariance @ to_terms.T)
         self.structure, self.terms, self.is_weighted = structure, model.terms, sample.is_weighted
-        self.rows, self.weights = sample.rows, sample.weights
+        self.rows, self.weights, self.design_name = sample.rows, sample.weights, model.design_name
         self.nobs, size = model.exog.shape
         self.df_model = len(self.terms.names) - model.k_constant
         self.df_resid = min(self.nobs - size, sample.degrees())
@@ -160,7 +160,7 @@ class Fit(Predictions, LikelihoodModelResults):  # type: ignore[misc]
         method = ("penalized " if self.penalty else "") + "pseudo-" * self.is_weighted + "MLE"
         left = [
             ("Dep. Variable:", None),
-            ("Design:", [self.model.design_name]),
+            ("Design:", [self.design_name]),
             ("Method:", [method]),
             ("Covariance Type:", [self.cov_type]),
         ]
