@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,9 +17,12 @@ from deniable.estimation.intervals import Floats
 from deniable.estimation.joint.independence import outer
 from deniable.estimation.joint.pooling import Names, Pooled, centred, margin, spread, subsets
 
+Tables: TypeAlias = Mapping[Names, Floats]
+
 # The prior: a departure's summed square is any of these, and is mostly in the large cells.
 _SIZES = np.geomspace(1e-7, 0.3, 27)[:, None]
 _GROWTH = 1.25
+_OPEN_MIND = 0.1  # The weight on all sizes alike, beside what the tables suggest.
 _DOUBT = 0.4  # The standard deviation of the factor on what the other tables predict.
 _FLOOR = 0.02  # No cell starts below this part of what independence gives it.
 _MOST_SWEEPS = 5000
@@ -46,19 +49,11 @@ class Shrunk:
     @cached_property
     def _tables(self) -> dict[Names, Floats]:
         wanted = {part for table in self.pooled.tables for part in subsets(table.names)}
-        pairs = sorted(part for part in wanted if len(part) == 2)
-        alone: dict[Names, Floats] = {
-            pair: self._shrunk(pair, self._independent(pair), 0.0) for pair in pairs
-        }
-        found = {
-            pair: self._shrunk(pair, self._independent(pair), predicted)
-            for pair, predicted in self._predictions(alone).items()
-        }
-        for names in sorted(sorted(part for part in wanted if len(part) > 2), key=len):
-            smaller = {part: found[part] for part in combinations(names, len(names) - 1)}
-            found[names] = self._shrunk(
-                names, _raked(self._independent(names), names, smaller, 50), 0.0
-            )
+        pairs: Tables = {part: self._independent(part) for part in sorted(wanted) if len(part) == 2}
+        found = self._shrunk(pairs, self._predictions(self._shrunk(pairs, {})))
+        for size in range(3, max(map(len, wanted)) + 1):
+            bases = {part: self._explained(part, found) for part in wanted if len(part) == size}
+            found |= self._shrunk(dict(sorted(bases.items())), {})
         return self._agreeing({table.names: found[table.names] for table in self.pooled.tables})
 
     def _margins_of(self, names: Names) -> dict[Names, Floats]:
@@ -77,24 +72,43 @@ class Shrunk:
         )
         return self.pooled.effect(names) - centred(base), _freedom(base) / precision
 
-    def _shrunk(self, names: Names, base: Floats, predicted: Floats | float) -> Floats:
-        """The posterior mean, taking the cells' departures as normal and independent."""
+    def _shrunk(self, bases: Tables, predicted: Tables) -> dict[Names, Floats]:
+        """Posterior means. How large departures tend to be is learned from all these tables."""
+
+        def given_sizes(names: Names) -> tuple[Floats, Floats]:
+            return self._given_sizes(names, bases[names], np.ravel(predicted.get(names, 0.0)))
+
+        likelihoods = np.array([given_sizes(names)[0] for names in bases])
+        chances, found = likelihoods, {}
+        for _ in range(2):
+            chances = likelihoods * (chances.mean(axis=0) + _OPEN_MIND / len(_SIZES))
+            chances /= chances.sum(axis=1, keepdims=True)
+        for (names, base), own in zip(bases.items(), chances, strict=True):
+            shares = base + (own @ given_sizes(names)[1]).reshape(base.shape)
+            shares = np.maximum(shares, _FLOOR * self._independent(names))
+            found[names] = _raked(shares, names, self._margins_of(names), 50)
+        return found
+
+    def _given_sizes(self, names: Names, base: Floats, hint: Floats) -> tuple[Floats, Floats]:
+        """For each size, its likelihood and the mean departure, as if cells were independent."""
         departure, noise = (x.ravel() for x in self._departure(names, base))
-        margins = self._margins_of(names)
-        shape = outer([x * (1 - x) for x in margins.values()]).ravel() ** _GROWTH + 1e-30
-        prior, hint = _SIZES * shape / shape.sum(), np.ravel(predicted)
+        shape = outer([x * (1 - x) for x in self._margins_of(names).values()]).ravel() ** _GROWTH
+        prior = _SIZES * (shape + 1e-30) / (shape + 1e-30).sum()
         precision = _freedom(base) / (prior + noise)
         firmness = (precision * hint**2).sum(axis=1) + _DOUBT**-2
         pull = (precision * hint * (departure - hint)).sum(axis=1)
         misfit = precision * (departure - hint) ** 2 - _freedom(base) * np.log(precision)
         logs = (pull**2 / firmness - np.log(firmness) - misfit.sum(axis=1)) / 2
-        chances = np.exp(logs - logs.max())
-        expected = (1 + pull / firmness)[:, None] * hint
+        likelihoods, expected = np.exp(logs - logs.max()), (1 + pull / firmness)[:, None] * hint
         means = expected + prior / (prior + noise) * (departure - expected)
-        shares = base + (chances @ means / chances.sum()).reshape(base.shape)
-        return _raked(np.maximum(shares, _FLOOR * self._independent(names)), names, margins, 50)
+        return likelihoods / likelihoods.sum(), means
 
-    def _predictions(self, pairs: Mapping[Names, Floats]) -> dict[Names, Floats]:
+    def _explained(self, names: Names, smaller: Tables) -> Floats:
+        """The table that has no more to it than its margins without one question."""
+        margins = {part: smaller[part] for part in combinations(names, len(names) - 1)}
+        return _raked(self._independent(names), names, margins, 50)
+
+    def _predictions(self, pairs: Tables) -> dict[Names, Floats]:
         """Each pair's departure if third questions explained it, times one fitted factor."""
         links: dict[str, dict[str, Floats]] = {name: {} for name in self._margins}
         for (one, other), shares in pairs.items():
@@ -136,7 +150,7 @@ def _freedom(shares: Floats) -> float:
     return float(np.prod(1 - 1 / np.array(shares.shape)))
 
 
-def _raked(shares: Floats, names: Names, margins: Mapping[Names, Floats], sweeps: int) -> Floats:
+def _raked(shares: Floats, names: Names, margins: Tables, sweeps: int) -> Floats:
     """Scaled to each of these margins in turn."""
     for _ in range(sweeps):
         before = shares
