@@ -118,7 +118,7 @@ class Figures(Labelled[Figure]):
         return pandas.DataFrame(map(asdict, self.values()), index)
 
     def as_tables(self) -> Sequence[Table]:
-        shown = cells if self._are_shares else _number_cells(self.values())
+        shown = cells if self._are_shares else number_cells(self.values())
         rows = [
             [*map(escaped, map(label_text, self._cells_of(key))), *shown(figure)]
             for key, figure in self.items()
@@ -146,7 +146,7 @@ def cells(figure: Figure) -> list[str]:
     ]
 
 
-def _number_cells(figures: Iterable[Figure]) -> Callable[[Figure], list[str]]:
+def number_cells(figures: Iterable[Figure]) -> Callable[[Figure], list[str]]:
     """Cells with as many decimals as give the least standard error two digits."""
     errors = [each.standard_error for each in figures if 0 < each.standard_error < math.inf]
     form = f"z,.{min(max(1 - math.floor(math.log10(min(errors, default=0.1))), 0), 9)}f"

@@ -1,0 +1,1 @@
+"""Survey statistics for the randomized answers in a table, a report file or a database."""
