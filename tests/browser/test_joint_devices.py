@@ -81,6 +81,7 @@ def many(count, ask, size=2, law=response):
 SMALL = handmade({"a": 2, "b": 3}, ["ab"])
 TWOS = dict.fromkeys("abcde", 2)
 MEMBER = SMALL["questions"][0]["mechanism"]
+ALONE = {"id": "a", "protect": True, "mechanism": response(2)}
 # UTF-16 puts the second of these first.
 LOW, HIGH = "\uff5a", "\U0001f600"
 ACCEPTED = {
@@ -100,6 +101,12 @@ REFUSED = {
     "no tables": signed(SMALL | {"tables": []}),
     "tables that are null": SMALL | {"tables": None},
     "a table that is null": SMALL | {"tables": [None]},
+    "tables that are no list": signed(SMALL | {"questions": [ALONE], "tables": {}}),
+    "members that are no list": signed(
+        SMALL | {"tables": [SMALL["tables"][0] | {"questions": "ab"}]}
+    ),
+    "a table twice": signed(SMALL | {"tables": with_law()["tables"] + SMALL["tables"]}),
+    "a question twice": signed(SMALL | {"questions": [ALONE, *SMALL["questions"]]}),
     "a member of no table": handmade(dict.fromkeys("abc", 2), ["ab"]),
     "one member": handmade({"a": 5}, ["a"]),
     "five members": handmade(TWOS, ["abcde"]),

@@ -95,7 +95,7 @@ def forged(document):
         ({"mechanism": dn.RandomizedResponse(9, epsilon=1).to_dict()}, "not fit"),
         ({"questions": ["age", "job"]}, "'age' is no question that is sent in tables"),
         ({"questions": ["sex", "job"]}, "two to four different"),
-        ({"questions": ["job", "smokes"]}, "'sex' has no mechanism"),
+        ({"questions": ["job", "smokes"]}, r"lists 'job\+smokes' twice"),
     ],
 )
 def test_a_device_checks_the_tables_again(change, message):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -227,22 +227,23 @@ class Survey:
             raise InvalidValueError("This is not a resolved survey. Give one that Deniable wrote.")
         check_version(document, "resolved survey", VERSION)
         try:
-            whole_number(len(document["questions"]), "The number of questions", 1, MAX_QUESTIONS)
-            questions = [cls.question_class.from_entry(entry) for entry in document["questions"]]
-            whole_number(len(document.get("tables", ())), "The number of tables", 0, MAX_TABLES)
+            kind = cls.question_class
+            questions = _listed(document["questions"], "questions", 1, MAX_QUESTIONS)
             tables = [
-                cls.question_class.table(
-                    entry["questions"], read_description(entry["mechanism"]), entry.get("request")
+                kind.table(
+                    _listed(entry["questions"], "a table's questions", 2, 4),
+                    read_description(entry["mechanism"]),
+                    entry.get("request"),
                 )
-                for entry in document.get("tables", ())
+                for entry in _listed(document.get("tables", []), "tables", 0, MAX_TABLES)
             ]
             survey = cls(
                 document["id"],
-                {question.id: question for question in questions},
+                _by_id(map(kind.from_entry, questions)),
                 document["ask"],
                 **{key: document.get(key, "") for key in _WORDING + _ENDING},
                 translations=document.get("translations", {}),
-                tables={table.id: table for table in tables},
+                tables=_by_id(tables),
                 collection=Collection(
                     **{key: document[key] for key in vars(Collection()) if key in document}
                 ),
@@ -260,3 +261,22 @@ class Survey:
                 "was written. Get it again from where it was made."
             )
         return survey
+
+
+def _listed(given: Any, name: str, least: int, most: int) -> Sequence[Any]:
+    if not isinstance(given, list | tuple):
+        raise TypeError(f"{name} must be a list")
+    whole_number(len(given), f"The number of {name}", least, most)
+    return given
+
+
+def _by_id(listed: Iterable[Question]) -> dict[str, Question]:
+    """The fingerprint covers one entry for each id, so a second could say anything."""
+    found: dict[str, Question] = {}
+    for entry in listed:
+        if found.setdefault(entry.id, entry) is not entry:
+            raise InvalidValueError(
+                f"This resolved survey lists {entry.id!r} twice. "
+                "Get it again from where it was made."
+            )
+    return found
