@@ -58,6 +58,13 @@ def test_a_submission_must_have_one_table_and_the_unprotected_answers(start):
     assert collector.send([good | {"reports": site | {"job+sex": one}}]).is_success
 
 
+def test_a_restart_that_puts_questions_in_a_table_is_refused_as_a_change(start):
+    questions = '[questions.a]\ntype = "yes-no"\n[questions.b]\ntype = "yes-no"\n'
+    start(f'id = "joint"\n{questions}')
+    with pytest.raises(dn.DeniableError, match="stored with other questions"):
+        start(f'id = "joint"\nepsilon = 2\ntables = "pairs"\n{questions}')
+
+
 def test_a_members_groups_come_from_the_tallies(start, monkeypatch):
     collector = start(joint.text(TABLES, "one", more=joint.SITE))
     women = dn.estimate(sent(collector, 400))["sex", "job"].by("sex")["Female"]

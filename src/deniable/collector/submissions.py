@@ -110,7 +110,8 @@ def impossible(batches: Sequence[Batch], layout: Layout) -> list[Refusal | None]
 
 def _most_values(body: bytes, layout: Layout) -> int:
     """Enough for any valid body of this size, and to see that a batch is too large."""
-    each = 5 + min(len(layout.survey.units), MAX_QUESTIONS)  # Itself, its four fields, and its reports.
+    # A submission has itself, its four fields, and its reports.
+    each = 5 + min(len(layout.survey.units), MAX_QUESTIONS)
     return min(MAX_BATCH * each, len(body) // _BYTES_A_VALUE)
 
 

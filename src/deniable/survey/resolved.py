@@ -64,7 +64,8 @@ def resolved_as(survey: S, stored: ResolvedSurvey) -> S:
         return dict(new) | {
             name: replace(new[name], spec=old.spec)
             for name, old in stored.units.items()
-            if old.request and name in new and new[name].request == old.request
+            if name in new and not new[name].is_member
+            if old.request and new[name].request == old.request
         }
 
     return replace(survey, questions=kept(survey.questions), tables=kept(survey.tables))
