@@ -27,7 +27,7 @@ from reports.samples import (
     submissions,
     tallies,
 )
-from support import unprotected
+from support import joint, unprotected
 
 import deniable as dn
 from deniable import cluster
@@ -214,6 +214,23 @@ def test_simulate_sees_the_same_truth_on_a_scheduler(client, deniable, flags, na
     assert (entry["n"], truth) == (ROWS, Counter(table["Occupation"]))
     for row in entry["estimates"]:
         assert abs(row["share"] - row["true_count"] / ROWS) < 7 * row["standard_error"]
+
+
+def test_tables_are_the_same_on_a_scheduler(client, deniable):
+    write_parts(table := joint.answers(ROWS))
+    Path("s.toml").write_text(joint.text([["job", "sex"]], "one", 10, joint.SITE))
+    source, on_cluster = ("lake", "--survey=s.toml"), ("--scheduler", client.scheduler.address)
+    assert deniable("randomize", *source, "-o", "r", *on_cluster).status == 0
+    command = ("estimate", "r", "--by", "site", "--format", "json")
+    document = parsed(deniable(*command, *on_cluster))
+    assert document == parsed(deniable(*command))
+    trial = parsed(deniable("simulate", *source, *on_cluster, "--format", "json"))
+    real, simulated = (each["tables"]["job+sex"] for each in (document, trial))
+    truth = Counter(zip(table["job"].tolist(), table["sex"].tolist(), strict=True))
+    for row, beside in zip(real["estimates"], simulated["estimates"], strict=True):
+        share = truth[tuple(row["category"])] / ROWS
+        assert beside["true_count"] / simulated["n"] == pytest.approx(share)
+        assert abs(row["share"] - share) < 0.13  # Seven standard errors.
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_error(deniable, monkeypatch):

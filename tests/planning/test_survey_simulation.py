@@ -70,9 +70,11 @@ def test_the_command_takes_tables(deniable, tmp_path):
     arguments += ["--repeat", 5, "--insecure-seed", 1, "--format", "json"]
     unbiased, consistent = (
         json.loads(deniable(*arguments, *more).out)["tables"]["job+sex"]
-        for more in ([], ["--consistent"])
+        for more in (["--plot", tmp_path / "plot.svg"], ["--consistent"])
     )
     cells = {tuple(row["category"]): row["true_count"] for row in consistent["estimates"]}
     assert cells[3, "Male"] == len(PEOPLE.query("job == 3 and sex == 'Male'"))
     assert min(row["share"] for row in consistent["estimates"]) >= 0
     assert consistent["accuracy"]["error"] < unbiased["accuracy"]["error"]
+    truth = f"true {cells[3, 'Male'] / len(PEOPLE):.1%}"  # Only a heat map writes it out.
+    assert truth in (tmp_path / "plot.svg").read_text("utf-8")
