@@ -33,7 +33,10 @@ def designs_by_column(request: Request) -> dict[str, Arms]:
         columns = [_column(name, request) if name else main for name, _ in pairs]
         if len(set(columns)) < len(columns):
             raise InvalidValueError(f"Two designs are given for one column. {_HOW}")
-        return {c: {"": parse_design(text)} for c, (_, text) in zip(columns, pairs, strict=True)}
+        texts = {column: text for column, (_, text) in zip(columns, pairs, strict=True)}
+        if request.kind != "logit" and fold(texts.get(request.outcome, "")) == "direct":
+            del texts[request.outcome]  # That design is for yes and no, and this outcome is not.
+        return {column: {"": parse_design(text)} for column, text in texts.items()}
     if not pairs or not all(name for name, _ in pairs):
         raise InvalidValueError(_HOW)
     arms = {fold(name): parse_design(text) for name, text in pairs}

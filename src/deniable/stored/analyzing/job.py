@@ -23,6 +23,7 @@ _FLAGS = {
     r"\bUse dn\.analysis\.prevalence for": "Leave out --mean for",
     r"\bUse prevalence by group, or logit": "Use --by for shares by group, or --model logit",
     r"\b([Uu]se) (logit or ologit|logit)\.": r"\1 --model \2.",
+    r"^(Say which category .*)": r"\1 An ordered outcome takes --model ologit.",
     r"as numbers, or as a pandas Categorical": "as numbers",
     r"^a and b come from": "--answer and --correlate come from",
     r"the second has no fewer parameters\. Write .*": "--against must leave out a term.",

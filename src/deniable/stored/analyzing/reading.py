@@ -85,6 +85,11 @@ def read_source(
         data = read_reports(file, survey_id=request.survey_id, round=request.round)
     elif request.survey_id is not None or request.round is not None:
         raise InvalidValueError(f"--survey and --round are for reports, and {file} is a table.")
+    elif lacking := [name for name in request.traits if _holder(name, designs) not in designs]:
+        raise InvalidValueError(
+            f"Say how {lacking[0]!r} was randomized, as in --design {lacking[0]}=warner:p=0.7. "
+            "A design that names no column is the outcome's."
+        )
     else:
         names = list(dict.fromkeys(_holder(name, designs) for name in request.columns))
         with open_table(file, names, options, note) as table:

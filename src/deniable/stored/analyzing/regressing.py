@@ -23,10 +23,11 @@ _MODELS: dict[str, Callable[..., Any]] = {"logit": logit, "ols": ols, "ologit": 
 def regression_of(source: Source, request: Request) -> Analysis:
     name, alpha = request.outcome, 1 - request.confidence
     given = {key: getattr(request, key) for key in ("cov", "prevalence_model", "groups", "penalty")}
+    designs = source.designs if request.design else None
     fit_of = partial(
         _MODELS[request.kind],
         data=source.data,
-        **{"designs" if request.kind == "ols" else "design": source.designs or None},
+        **{"designs" if request.kind == "ols" else "design": designs},
         **{key: value for key, value in given.items() if value is not None},
         **request.sampling,
     )
@@ -100,7 +101,7 @@ def _ratio_test(fit: Any, fit_of: Callable[..., Any], request: Request) -> tuple
     for each in caught:
         if not any(str(each.message) in note for note in fit.notes):
             warnings.warn(say("analyze.of_smaller", warning=str(each.message)), stacklevel=1)
-    return smaller.text, fit.lr_test(other)
+    return f"~ {terms[-1].strip()}", fit.lr_test(other)
 
 
 def _chart(fit: Any, request: Request) -> Any:
