@@ -45,6 +45,17 @@ def ordinal(generator):
     return ologit("y ~ x", {"y": y, "x": x}, FIVE), {"x": 0.7, "cut(0|1)": -1.5, "cut(2|3)": 0.5}
 
 
+def skipped(generator):
+    """The same scale, which a fifth skip. Nobody gives the other answer that is allowed."""
+    x = generator.normal(size=2000)
+    level = np.digitize(0.7 * x + generator.logistic(size=2000), [-1.5, -0.5, 0.5, 1.5])
+    design = dn.RandomizedResponse(range(5), epsilon=2.5, missing="skip", other="else")
+    truth = np.where(generator.random(2000) < 0.2, None, level)
+    y = design.randomize(truth, insecure_seed=int(generator.integers(2**31))).decode()
+    fit = ologit("y ~ x", {"y": y, "x": x}, design)
+    return fit, {"x": 0.7, "cut(0|1)": -1.5, "cut(2|3)": 0.5, "share(skip)": 0.2}
+
+
 def grouped(generator):
     x, village = generator.normal(size=1200), np.arange(1200) // 20
     table = {"y": said(generator, 0.8 * x - 0.5 + generator.normal(size=60)[village])[1], "x": x}
@@ -65,6 +76,7 @@ CASES = {
     "predictor": (predictor, 500),
     "ols": (lambda generator: predictor(generator, ols), 500),
     "ologit": (ordinal, 1000),
+    "missing": (skipped, 1000),
     "groups": (grouped, 400),
     "rare": (rare, 300),
     "firth": (lambda generator: rare(generator, "firth"), 300),

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from analysis.surveys import DICE, answer, counted, people, survey_reports
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
-from statsmodels.tools.numdiff import approx_fprime
+from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 import deniable as dn
 from deniable.analysis import logit, ologit, ols
@@ -242,3 +242,76 @@ def test_what_makes_no_sense_is_explained(model, formula, design, options, messa
     table["gap"] = np.resize([1, 2, 4, 5] * 3 + [3], 300)
     with pytest.raises(dn.DeniableError, match=message):
         model(formula, table, design, **options)
+
+
+def test_firth_intervals_and_p_values_are_from_the_penalized_profile():
+    table = people(250, design=COINS)
+    fit = pickle.loads(pickle.dumps(logit("said ~ x", table, COINS, penalty="firth")))
+    matrix = np.column_stack([np.ones(250), table.x])
+
+    def deviance(other, value, place):
+        share = expit(matrix @ np.insert([other], place, value))
+        yes = 0.25 + share / 2
+        information = matrix.T * (share * (1 - share)) ** 2 / (yes * (1 - yes)) @ matrix
+        logs = stats.bernoulli.logpmf(table.said, yes)
+        return -2 * logs.sum() - np.linalg.slogdet(information)[1]
+
+    best = deviance(*fit.params, 1)
+    for place, name in enumerate(fit.params.index):
+        *at_bounds, at_zero = (
+            optimize.minimize_scalar(deviance, (0.0, 0.1), args=(value, place)).fun - best
+            for value in (*fit.conf_int(0.1).loc[name], 0)
+        )
+        assert at_bounds == pytest.approx([stats.chi2.isf(0.1, 1)] * 2, abs=1e-3)
+        assert fit.pvalues[name] == pytest.approx(stats.chi2.sf(at_zero, 1), rel=1e-3)
+    assert f"{fit.conf_int().loc['x', 1]:.3f}" in repr(fit)
+    alone = logit("said ~ 1", table, COINS, penalty="firth")
+    assert alone.conf_int()[0].item() < alone.params.item() < alone.conf_int()[1].item()
+
+
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_missing_and_other_are_shares_outside_the_scale(share):
+    table, generator = outcomes(1500), np.random.default_rng(3)
+    design = dn.RandomizedResponse(range(4), epsilon=2.5, missing="skip", other="else")
+    truth = np.where(generator.random(1500) < share, None, table.level)
+    table["sent"] = design.randomize(truth, insecure_seed=1).decode()
+    fit = ologit("sent ~ x", table, design)
+    order = [0, 1, 2, 3, *(name[6:-1] for name in fit.params.index[4:])]
+    codes = [order.index(label) for label in table.sent]
+
+    def exact(params):
+        below = expit(np.r_[-np.inf, params[1:4], np.inf] - params[0] * table.x.to_numpy()[:, None])
+        shares = np.c_[np.diff(below) * (1 - params[4:].sum()), np.tile(params[4:], (1500, 1))]
+        return np.log(
+            float(design.q) + float(design.p - design.q) * shares[range(1500), codes]
+        ).sum()
+
+    params = fit.params.to_numpy()
+    assert fit.llf == close(exact(params))
+    assert approx_fprime(params, exact, centered=True) == pytest.approx(0, abs=1e-3)
+    assert np.linalg.inv(-approx_hess(params, exact)) == close(fit.cov_params().to_numpy())
+    assert abs(fit.params["share(skip)"] - share) < 2.5 * fit.bse["share(skip)"]
+    expected = ologit("sent ~ x", table, design, cov="expected")
+    assert expected.bse.tolist() == pytest.approx(fit.bse.tolist(), rel=0.05)
+    on_scale = np.diff([0, *expit(params[1:4]), 1])
+    assert fit.predict({"x": 0}).iloc[0].to_dict() == close(dict(enumerate(on_scale)))
+    assert "'skip' is outside the scale" in " ".join(fit.notes)
+
+
+@pytest.mark.parametrize("term", ["x", "true(said)"])
+def test_a_share_outside_the_scale_that_depends_on_the_terms_gives_a_warning(term):
+    table, design = outcomes(), dn.RandomizedResponse(range(4), epsilon=3, missing="skip")
+    skips = (table.x > 0.5) if term == "x" else (table.a == 1) & (table.index % 2 == 0)
+    table["sent"] = design.randomize(np.where(skips, None, table.level), insecure_seed=1).decode()
+    with pytest.warns(UserWarning, match="share of 'skip' differs"):
+        ologit(f"sent ~ {term}", table, {"sent": design, "said": DICE})
+
+
+def test_with_hardly_any_noise_answers_outside_the_scale_are_as_if_left_out():
+    table = outcomes()
+    design = dn.RandomizedResponse(range(4), epsilon=20, missing="skip", other="never given")
+    table["sent"] = table.level.astype(object).where(table.index % 5 > 0, "skip")
+    fit = ologit("sent ~ x", table, design)
+    plain = ologit("level ~ x", table[table.sent != "skip"], "direct")
+    assert fit.params.to_dict() == close({**plain.params, "share(skip)": 0.2})
+    assert fit.bse[:4].tolist() == close(plain.bse.tolist())

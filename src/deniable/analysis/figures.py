@@ -62,7 +62,8 @@ class Reported(Figure):
         return None if self.test is None else self.test.p_value
 
     def __repr__(self) -> str:
-        shown = "" if self.test is None else f", p_value={self.test.p_value:.4f}"
+        p = self.p_value
+        shown = "" if p is None else ", p_value<0.0001" if p < 1e-4 else f", p_value={p:.4f}"
         return "\n".join([f"{super().__repr__()[:-1]}{shown})", *map(printable, self.notes)])
 
 

@@ -3,6 +3,7 @@
 import html
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from statsmodels.stats.contrast import MultiCompResult, t_test_multi
 
 from deniable.analysis.models.bridge import Model, RandomizedLogit
 from deniable.analysis.models.comparison import RatioTest, ratio_test
+from deniable.analysis.models.penalty import Penalized, Profile
 from deniable.analysis.models.predictions import Predictions
 from deniable.analysis.models.search import Maximum, Problem
 from deniable.analysis.models.structure import Structure
@@ -54,6 +56,7 @@ class Fit(Predictions, LikelihoodModelResults):  # type: ignore[misc]
         maximum: Maximum,
         covariance: Floats,
         sample: Sample,
+        is_profiled: bool,
     ) -> None:
         kind, to_terms = RandomizedLogit if structure.is_plain_logit else Model, problem.to_terms
         model = kind(structure, problem, maximum.likelihood)
@@ -65,6 +68,11 @@ class Fit(Predictions, LikelihoodModelResults):  # type: ignore[misc]
         self.df_resid = min(self.nobs - size, sample.degrees())
         self.use_t = not sample.is_simple
         self.mle_retvals = {"converged": True, "iterations": maximum.steps}
+        penalized, peak = Penalized(maximum.likelihood, problem.weights), maximum.position
+        self._profiles = [
+            Profile.of(penalized, peak, covariance, row) for row in to_terms if is_profiled
+        ]
+        self._bounds: dict[float, Floats] = {}
         self._spread = any(name in _SPREADS for name in structure.outcome.extras)
         if self._spread:
             setattr(self, structure.outcome.extras[0], float(self.params[-1]))
@@ -82,8 +90,19 @@ class Fit(Predictions, LikelihoodModelResults):  # type: ignore[misc]
         """The linear predictor: the log odds, as in statsmodels' own logit."""
         return self._means(self.structure.variables, None)[:, 0]
 
+    @cached_property
+    def pvalues(self) -> Any:
+        if not self._profiles:
+            return super().pvalues
+        return 2 * stats.norm.sf([*map(Profile.deviate, self._profiles, -self.tvalues)])
+
     def conf_int(self, alpha: float = 0.05, *others: Any, **options: Any) -> Any:
-        """Wald intervals. That of a standard deviation stops at 0."""
+        """Wald intervals, or the penalized profile's. That of a standard deviation stops at 0."""
+        if self._profiles:
+            check_confidence(1 - alpha)
+            if (z := round(stats.norm.isf(alpha / 2), 9)) not in self._bounds:
+                self._bounds[z] = np.array([[p.bound(-z), p.bound(z)] for p in self._profiles])
+            return self.params[:, None] + self.bse[:, None] * self._bounds[z]
         bounds = super().conf_int(alpha, *others, **options)
         if self._spread and len(bounds) == len(self.params):
             bounds[-1] = bounds[-1].clip(0)

@@ -73,10 +73,8 @@ class Ordered(Likelihood):
     def slopes(self, position: Floats) -> tuple[Floats, Floats]:
         """Of `logs` in each of `log_odds`; and the chance of passing that cut less that of not."""
         above, below = self._tails(position)
-        chance = self._chance(above, below)
-        return (self.chances[:, 1:] - self.chances[:, :-1]) * above * below / chance[
-            :, None
-        ], above - below
+        chance = self._chance(above, below)[:, None]
+        return np.diff(self.chances) * above * below / chance, above - below
 
     def derivatives(self, position: Floats, weights: Floats) -> tuple[Floats, Floats]:
         slopes, tilts = self.slopes(position)
@@ -100,7 +98,7 @@ class Ordered(Likelihood):
         impossible = np.where(log_odds > 0, upper, lower) == 0
         return self._gram(((abs(log_odds) <= _SATURATED) | impossible) * units[:, None] * 1.0)
 
-    def alternatives(self, position: Floats) -> Iterator[tuple[float, Likelihood]]:
+    def alternatives(self, position: Floats) -> Iterator[tuple[float, "Ordered"]]:
         return ((1.0, replace(self, chances=chances)) for chances in self.possible)
 
     def is_saturated(self, position: Floats) -> bool:

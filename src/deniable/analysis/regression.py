@@ -116,8 +116,14 @@ def _fit(
     if groups is not None:
         to_terms[-1] *= np.copysign(1, position[-1])  # The likelihood is even in group_sd.
         notes += [say("regression.no_spread")] * bool(abs(position[-1]) < 1e-4)
-    notes += [say("regression.firth")] * bool(penalty) + [SIMULATED] * sample.simulated
-    fit = Fit(structure, problem, maximum, inner, sample)
+    is_profiled = bool(penalty) and structure.is_plain_logit and cov == "expected"
+    if penalty:
+        notes += [
+            say("regression.firth"),
+            say(f"regression.{'profile' if is_profiled else 'wald'}"),
+        ]
+    notes += [SIMULATED] * sample.simulated
+    fit = Fit(structure, problem, maximum, inner, sample, is_profiled)
     fit.cov_type, fit.penalty, fit.notes = cov, penalty, tuple(notes)
     return Results(fit)
 

@@ -16,6 +16,7 @@ import scipy
 from deniable.analysis.answers import Answers, Flags
 from deniable.analysis.likelihood import Likelihood, Normal, Ordered
 from deniable.analysis.models.intercepts import NODES, WEIGHTS
+from deniable.analysis.models.outside import PartlyOrdered
 from deniable.device.errors import InvalidValueError
 from deniable.estimation.intervals import Floats
 from deniable.render import display
@@ -72,36 +73,55 @@ class YesNo(Outcome):
 
 
 class Scale(Outcome):
-    """P(true answer <= j) = expit(cut j - terms)."""
+    """P(true answer <= j) = expit(cut j - terms), among those whose answer is on the scale."""
 
     kind = "ologit"
 
     def __init__(self, answers: Answers, labels: Sequence[Any], cov: str) -> None:
         self.name, self.design_name = answers.name, display.mechanism_text(answers.kind)
-        self.seen, self.labels = answers.chances(), labels
+        self.seen, categories = answers.chances(), answers.categories
         self.endog = self.seen.argmax(axis=1).astype(float)
-        pairs = itertools.pairwise(map(label_text, labels))
+        apart = [
+            categories.find(x) for x in (categories.missing, categories.other) if x is not None
+        ]
+        self.inside = [code for code in range(len(labels)) if code not in apart]
+        # The likelihood would rise without limit as the share of an unreported answer fell.
+        self.outside = [c for c in range(len(labels)) if c in apart and answers.supports(c).any()]
+        self.labels, self.cuts = [labels[c] for c in self.inside], slice(len(self.inside) - 1)
+        if len(self.labels) < 2:
+            raise InvalidValueError(f"{self.name!r} has only one answer on its scale. Use logit.")
+        pairs = itertools.pairwise(map(label_text, self.labels))
         self.extras = [f"cut({low}|{high})" for low, high in pairs]
+        self.extras += [f"share({label_text(labels[code])})" for code in self.outside]
         self.possible = [
             replace(answers, marks=partial(np.equal, np.full(len(self.seen), code))).chances()
             for code in range(len(labels) if cov == "expected" else 0)
         ]
 
     def likelihood(self, matrix: Floats, extras: Floats) -> Likelihood:
-        return Ordered(self.seen, matrix, extras, self.possible)
+        (seen, *possible), (apart, *others) = (
+            [each[:, codes] for each in (self.seen, *self.possible)]
+            for codes in (self.inside, self.outside)
+        )
+        ordered, shares = (
+            Ordered(seen, matrix, extras[self.cuts], possible),
+            extras[self.cuts.stop :],
+        )
+        return PartlyOrdered(ordered, apart, shares, others) if self.outside else ordered
 
     def means(self, linear: Floats, extras: Floats, place: int) -> tuple[Floats, Floats, Floats]:
-        below = scipy.special.expit(extras - linear[:, None])
+        below, count = scipy.special.expit(extras - linear[:, None]), self.cuts.stop
         signs = np.equal(range(len(extras)), place) * 1.0 - np.equal(range(len(extras)), place - 1)
+        signs[count:] = 0
         slopes = below * (1 - below) * signs
-        return below @ signs + (place == len(extras)), -slopes.sum(axis=1), slopes
+        return below @ signs + (place == count), -slopes.sum(axis=1), slopes
 
     def start(self, matrix: Floats) -> tuple[Floats, Floats]:
-        even = np.arange(1, len(self.labels)) / len(self.labels)
-        return np.zeros(matrix.shape[1]), scipy.special.logit(even)
+        cuts = scipy.special.logit(np.arange(1, len(self.labels)) / len(self.labels))
+        return np.zeros(matrix.shape[1]), np.append(cuts, [0.1] * len(self.outside))
 
     def check(self, extras: Floats) -> None:
-        if (crossed := np.diff(extras) <= 0).any():
+        if (crossed := np.diff(extras[self.cuts]) <= 0).any():
             raise InvalidValueError(
                 f"The maximum is at the boundary: {self.labels[int(crossed.argmax()) + 1]!r} was "
                 f"reported no more often than noise alone explains, so its share of {self.name!r} "

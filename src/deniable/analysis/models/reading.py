@@ -1,5 +1,6 @@
 """From a formula, a table and designs to a model's structure and its sample."""
 
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,7 @@ from deniable.analysis.data import Data, number_in, title
 from deniable.analysis.formulas import Formula, Terms
 from deniable.analysis.misfit import misfit_notes
 from deniable.analysis.models.outcomes import Amounts, Number, Outcome, Scale, YesNo
+from deniable.analysis.models.outside import varies
 from deniable.analysis.models.structure import Structure
 from deniable.analysis.sample import Sample, draw_sample
 from deniable.device.errors import DeniableError, InvalidValueError, listing
@@ -81,6 +83,14 @@ def read_model(
         variables = variables.assign(
             **{k: v.array for k, v in each.variables.items() if k not in traits}
         )
+    if isinstance(outcome, Scale) and isinstance(question, Answers):
+        for code in outcome.outside:
+            label, hidden = label_text(labels[code]), [t.take(rows) for t in traits.values()]
+            known = np.column_stack([terms.matrix, *(t.scores(t.code_of()) for t in hidden)])
+            notes.append(say("regression.apart", label=label))
+            if varies(question.take(rows).scores(code), known):
+                notes.append(say("regression.apart_varies", label=label))
+                warnings.warn(notes[-1], stacklevel=4)
     codes = None if groups is None else factor.take(rows).codes
     if codes is not None and not 2 <= codes.max() + 1 < len(codes):
         raise InvalidValueError(
@@ -158,11 +168,4 @@ def _question(
     answers = read_answers(table, name, design)
     if kind == "logit":
         answers.code_of()
-    elif apart := [
-        x for x in (answers.categories.missing, answers.categories.other) if x is not None
-    ]:
-        raise InvalidValueError(
-            f"{listing(apart)} has no place in the order of {name!r}, and its reports cannot be "
-            "told from the others. Use prevalence by group, or logit on one category."
-        )
     return answers, answers.labels

@@ -13,13 +13,13 @@ import scipy
 from deniable.analysis.answers import Flags
 from deniable.analysis.likelihood import Likelihood, Ordered
 from deniable.analysis.models.covariance import expected_information
+from deniable.analysis.models.penalty import Penalized
 from deniable.device.errors import InvalidValueError, counted, listing
 from deniable.estimation.intervals import Floats
 
 _MOST_STEPS = 200
 _TOLERANCE = 1e-8
 _COLLINEAR = 1e-9  # The share of a term's length that earlier terms leave unexplained.
-_NUDGE = 1e-4  # In standard errors, for the slope of the penalty.
 _FIRTH = ' For a finite estimate, use penalty="firth".'
 
 
@@ -74,25 +74,15 @@ def maximize_penalized(problem: Problem) -> Maximum:
     """With Jeffreys' prior, which falls away where the plateau was, so any optimizer will do."""
     likelihood, weights, origin = problem.likelihood, problem.weights, problem.starts[0]
     values, vectors = np.linalg.eigh(expected_information(likelihood, origin, weights))
-    scale = vectors / np.sqrt(values)
-
-    def penalty(position: Floats) -> float:
-        values = np.linalg.eigvalsh(expected_information(likelihood, position, weights))
-        return float(np.log(np.maximum(values, 1e-300)).sum() / 2)
-
-    def depth(place: Floats) -> tuple[float, Floats]:
-        position = scale @ place
-        slopes = weights @ likelihood.derivatives(position, weights)[0] @ scale
-        sides = np.array([[penalty(position + s * d) for d in _NUDGE * scale.T] for s in (1, -1)])
-        height = weights @ likelihood.logs(position) + penalty(position)
-        return -float(height), -slopes - (sides[0] - sides[1]) / (2 * _NUDGE)
-
+    scale, depth = vectors / np.sqrt(values), Penalized(likelihood, weights).depth
     # Each search is slow, so the others start only from the plain likelihood's peaks.
     climbs = [_climb(likelihood, weights, start) for start in problem.starts[1:]]
     peaks = {round(each.height, 3): each.position for each in climbs if each.is_peak}
     options = {"gtol": 1e-6, "maxiter": _MOST_STEPS}
     ends = [
-        scipy.optimize.minimize(depth, np.linalg.solve(scale, start), jac=True, options=options)
+        scipy.optimize.minimize(
+            depth, np.linalg.solve(scale, start), (0, scale), jac=True, options=options
+        )
         for start in (origin, *peaks.values())
     ]
     if not (found := [end for end in ends if abs(end.jac).max() < 1e-3]):

@@ -77,8 +77,8 @@ class Structure:
             basis = orthonormal(matrix, terms.names) * np.sqrt(len(matrix))
             to_terms[columns, columns] = basis[skip:, skip:]
             lengths[columns] = np.linalg.norm(matrix, axis=0)[skip:]
-            if skip:
-                to_terms[self.extras, columns] = -basis[0, 1:]
+            if skip and isinstance(outcome, Scale):
+                to_terms[self.extras][outcome.cuts, columns] = -basis[0, 1:]
         to_terms[own] *= outcome.scale
         to_terms[self.extras] *= outcome.scale
 
