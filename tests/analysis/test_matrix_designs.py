@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -14,6 +15,8 @@ from deniable.analysis import crosstab, prevalence
 from deniable.analysis.answers import read_answers
 from deniable.analysis.data import Data
 from deniable.designs import forced_categories, matrix, parse_design
+from deniable.device.limits import Limits
+from deniable.device.survey import Survey
 
 ROWS = [[0.7, 0.2, 0.1], [0.2, 0.5, 0.3], [0.05, 0.15, 0.8]]
 UNEVEN = matrix(ROWS, ["Never", "Once", "Often"])
@@ -142,3 +145,21 @@ def test_a_survey_file_does_not_offer_it(keys, tmp_path):
     (path := tmp_path / "survey.toml").write_text(f'id = "s"\n[questions.q]\n{keys}\n')
     with pytest.raises(dn.DeniableError, match=r"needs a yes/no design|mechanism must be"):
         dn.Survey.load(path)
+
+
+def test_a_device_judges_a_served_matrix_by_its_chances(tmp_path):
+    (path := tmp_path / "survey.toml").write_text(
+        'id = "s"\n[questions.q]\ntype = "yes-no"\nepsilon = 1'
+    )
+    survey = Survey.from_document(dn.Survey.load(path).document())
+
+    def served(rows):
+        design = matrix(rows, [False, True])
+        return replace(survey, questions={"q": replace(survey.questions["q"], spec=design.spec)})
+
+    document = served([[0.999, 0.001], [0.5, 0.5]]).document()
+    with pytest.raises(dn.DeniableError, match=r"epsilon of 6\.2146.*max_epsilon=2"):
+        Limits("s", 2, 2, frozenset()).check(Survey.from_document(document))
+    lie = json.dumps(document).replace('"999/1000", "1/1000"', '"1", "0"')
+    with pytest.raises(dn.DeniableError, match="infinite epsilon"):
+        Survey.from_document(json.loads(lie))
