@@ -9,13 +9,14 @@ import scipy
 
 from deniable.analysis.answers import Answers, as_answered, is_reported, read_answers
 from deniable.analysis.data import Data, title
-from deniable.analysis.figures import Figure, Figures, Significance
+from deniable.analysis.figures import Figure, Figures
 from deniable.analysis.misfit import misfit_notes
 from deniable.analysis.sample import Sample, draw_sample
 from deniable.analysis.shares import Mean
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError
 from deniable.estimation.intervals import Floats, check_confidence
+from deniable.estimation.significance import Significance
 from deniable.render.catalogue import say
 
 # What a test relates: a question, or a name with a column of scores for each of its figures.

@@ -9,10 +9,11 @@ import numpy as np
 from deniable.analysis.answers import Flags, as_answered
 from deniable.analysis.association import Tested, describe_test
 from deniable.analysis.data import Data, title
-from deniable.analysis.figures import Figure, Reported, Significance
+from deniable.analysis.figures import Figure, Reported
 from deniable.analysis.ratios import against_zero
 from deniable.analysis.sample import Sample
 from deniable.bulk.groups import Factor
+from deniable.estimation.significance import Significance
 from deniable.render.catalogue import say
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from deniable.analysis.data import Data
-from deniable.analysis.figures import Reported, Significance
+from deniable.analysis.figures import Reported
 from deniable.analysis.misfit import design_notes, misfit_notes
 from deniable.analysis.quantities import Quantity, read_quantity
 from deniable.analysis.ratios import fieller
@@ -16,6 +16,7 @@ from deniable.analysis.sample import draw_sample
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError
 from deniable.estimation.intervals import Floats, check_confidence
+from deniable.estimation.significance import Significance
 from deniable.render.catalogue import say
 from deniable.render.display import SIMULATED
 

@@ -12,7 +12,7 @@ from deniable.analysis.answered import Answered, among_answered
 from deniable.analysis.answers import Answers, Flags, read_answers
 from deniable.analysis.comparing import compared, describe_groups, read_groups
 from deniable.analysis.data import Data
-from deniable.analysis.figures import Figure, Labelled, Reported, Significance
+from deniable.analysis.figures import Figure, Labelled, Reported
 from deniable.analysis.misfit import design_notes, misfit_notes
 from deniable.analysis.sample import Sample, draw_sample
 from deniable.analysis.shares import Ratio, share_mean
@@ -21,6 +21,7 @@ from deniable.estimation.base import Basis
 from deniable.estimation.estimate import Estimate
 from deniable.estimation.evidence import Computed
 from deniable.estimation.intervals import check_confidence
+from deniable.estimation.significance import Significance
 from deniable.render import display
 from deniable.render.catalogue import say
 from deniable.render.display import warnings_first

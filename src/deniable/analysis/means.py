@@ -11,13 +11,14 @@ from deniable.analysis import ratios
 from deniable.analysis.answers import Flags
 from deniable.analysis.comparing import compared, describe_groups, read_groups
 from deniable.analysis.data import Data
-from deniable.analysis.figures import Figure, Figures, Reported, Significance
+from deniable.analysis.figures import Figure, Figures, Reported
 from deniable.analysis.misfit import design_notes, misfit_notes
 from deniable.analysis.quantities import Quantity, read_quantity
 from deniable.analysis.sample import Sample, draw_sample
 from deniable.bulk.groups import Factor, check_group_count, group_text
 from deniable.device.errors import InvalidValueError
 from deniable.estimation.intervals import check_confidence
+from deniable.estimation.significance import Significance
 from deniable.render.catalogue import say
 from deniable.render.display import SIMULATED
 

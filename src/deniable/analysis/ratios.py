@@ -7,9 +7,10 @@ import numpy as np
 import scipy
 
 from deniable.analysis.answers import Flags
-from deniable.analysis.figures import Figure, Significance
+from deniable.analysis.figures import Figure
 from deniable.analysis.sample import Sample, critical_value
 from deniable.estimation.intervals import Floats
+from deniable.estimation.significance import Significance
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from deniable.analysis import logit, ologit, ols
-from deniable.analysis.figures import Significance
 from deniable.device.errors import InvalidValueError, one_of, printable
+from deniable.estimation.significance import Significance
 from deniable.render.catalogue import say
 from deniable.render.plot import save_plot
 from deniable.render.tables import paragraph
