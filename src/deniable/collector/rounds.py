@@ -1,12 +1,10 @@
 """Rounds: their names, which of them take reports, and when their submissions are dropped.
 
-In the database a round is a number: the day's ordinal for daily rounds, 1, 2, ... for manual
-ones, and 0 for a survey without rounds. A round gets its row when something first needs one.
+In the database a round is a number: its first day's ordinal for calendar rounds, 1, 2, ... for
+manual ones, and 0 for a survey without rounds. A round gets its row when something first needs one.
 """
 
 import re
-from contextlib import suppress
-from datetime import date
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
@@ -14,9 +12,16 @@ from deniable.collector import schema
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.errors import Refusal
+from deniable.device.rounds import (
+    CALENDAR,
+    DAY,
+    name_of_round,
+    number_of_round,
+    round_after,
+    round_at,
+    round_start,
+)
 
-DAY = 86_400
-_EPOCH = date(1970, 1, 1).toordinal()
 _CLOCK_SKEW = 300  # A device whose clock runs this far ahead may already be in tomorrow's round.
 _SCANNED_AT_ONCE = 50_000
 
@@ -26,15 +31,20 @@ _STATE = select(_ROUNDS.ends, _ROUNDS.dropped).where(
 )
 
 
+def calendar_of(stored: StoredSurvey) -> str | None:
+    """The kind of its rounds, if the calendar sets them."""
+    return stored.settings.rounds if stored.settings.rounds in CALENDAR else None
+
+
 def name_of(stored: StoredSurvey, round: int) -> str | None:
-    if stored.settings.rounds == "daily":
-        return date.fromordinal(round).isoformat()
+    if kind := calendar_of(stored):
+        return name_of_round(kind, round)
     return str(round) if stored.settings.rounds else None
 
 
 def current(connection: Connection, stored: StoredSurvey, now: float) -> int:
-    if stored.settings.rounds == "daily":
-        return _EPOCH + int(now // DAY)
+    if kind := calendar_of(stored):
+        return round_at(kind, now)
     if stored.settings.rounds is None:
         return 0
     latest = select(func.max(_ROUNDS.round)).where(_ROUNDS.survey == stored.number)
@@ -48,9 +58,8 @@ def named(connection: Connection, stored: StoredSurvey, name: str | None, now: f
     if stored.settings.rounds is None:
         raise Refusal("unknown_round", "This survey has no rounds. Leave the round out.")
     round = 0
-    if stored.settings.rounds == "daily":
-        with suppress(ValueError):
-            round = date.fromisoformat(name).toordinal()
+    if kind := calendar_of(stored):
+        round = number_of_round(kind, name) or 0
     elif re.fullmatch("[0-9]{1,9}", name):
         round = int(name)
     latest = current(connection, stored, now + _CLOCK_SKEW)
@@ -155,4 +164,5 @@ def _state(
 
 
 def _planned_end(stored: StoredSurvey, round: int) -> int | None:
-    return (round + 1 - _EPOCH) * DAY if stored.settings.rounds == "daily" else None
+    kind = calendar_of(stored)
+    return round_start(round_after(kind, round)) if kind else None

@@ -16,6 +16,7 @@ from .errors import InvalidValueError, MismatchError, naming, one_of
 from .exact import epsilon_of, product_rounded_up, whole_number
 from .joint import MAX_TABLES, TABLE_LAWS, count_cells
 from .question import Question, used
+from .rounds import CALENDAR
 from .wording import Translations, check_translations
 
 FORMAT = "deniable-survey"
@@ -34,7 +35,7 @@ class Collection:
 
     min_respondents: int = 20
     invitations: bool = False
-    rounds: str | None = None  # "daily", or "manual" for rounds that the curator opens.
+    rounds: str | None = None  # Of the calendar, or "manual" for those that the curator opens.
     late_days: int = 7  # How long after its round ends a report is still taken.
     retain_days: int | None = None
 
@@ -42,11 +43,11 @@ class Collection:
         whole_number(self.min_respondents, "min_respondents", 0)
         whole_number(self.late_days, "late_days", 0, 3650)
         if self.rounds is not None:
-            one_of(self.rounds, "rounds", ("daily", "manual"))
+            one_of(self.rounds, "rounds", (*CALENDAR, "manual"))
         if self.retain_days is None:
             return
         if self.rounds is None:
-            raise InvalidValueError('retain_days needs rounds = "daily" or "manual".')
+            raise InvalidValueError('retain_days needs rounds, such as rounds = "daily".')
         if whole_number(self.retain_days, "retain_days", 0, 36500) < self.late_days:
             raise InvalidValueError(
                 f"retain_days must be at least late_days ({self.late_days}), or a late retry "
@@ -73,6 +74,8 @@ class Survey:
     completion_url: str = ""
     translations: Translations = field(default_factory=dict)
     tables: Mapping[str, Question] = field(default_factory=dict)
+    edition: int = 1
+    budget_per: str = "lifetime"  # With "round", each round costs `epsilon` anew.
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not _SURVEY_ID.fullmatch(self.id):
@@ -81,6 +84,10 @@ class Survey:
                 f'underscores; got {self.id!r}. Try id = "my-survey".'
             )
         one_of(self.ask, "ask", ("all", "one"))
+        whole_number(self.edition, "edition", 1, 10**6)
+        one_of(self.budget_per, "budget_per", ("lifetime", "round"))
+        if self.budget_per == "round" and not self.collection.rounds:
+            raise InvalidValueError('budget_per = "round" needs rounds, such as rounds = "weekly".')
         if not all(isinstance(getattr(self, key), str) for key in _WORDING + _ENDING):
             raise InvalidValueError(f"A survey's {', '.join(_WORDING + _ENDING)} must be text.")
         check_translations(self.translations)
@@ -175,7 +182,13 @@ class Survey:
             for name, table in self.tables.items()
         }
         more = used(rounds=self._version > 1 and self.collection.rounds, tables=tables)
-        return {"id": self.id, "ask": self.ask, "questions": questions, **more}
+        return {"id": self.id, "ask": self.ask, "questions": questions, **more, **self._series}
+
+    @property
+    def _series(self) -> dict[str, Any]:
+        """Its edition and kind of budget, unless they are the usual ones."""
+        per_round = self.budget_per != "lifetime" and self.budget_per
+        return used(edition=self.edition > 1 and self.edition, budget_per=per_round)
 
     @cached_property
     def _version(self) -> int:
@@ -184,7 +197,8 @@ class Survey:
             question.show_if or question.bins or question.spec.describe()["version"] > 1
             for question in self.questions.values()
         )
-        return 2 if any(is_new) else 1
+        is_new_series = self._series or self.collection.rounds in ("weekly", "monthly")
+        return 2 if is_new_series or any(is_new) else 1
 
     def in_language(self, language: str) -> Self:
         """The survey in the wording of a translation, where it has one. de-AT falls back on de."""
@@ -215,6 +229,7 @@ class Survey:
             "ask": self.ask,
             **{key: getattr(self, key) for key in _WORDING},
             **vars(self.collection),
+            **self._series,
             **used(**{key: getattr(self, key) for key in (*_ENDING, "translations")}),
             "questions": [question.entry() for question in self.questions.values()],
             **used(tables=tables),
@@ -244,6 +259,8 @@ class Survey:
                 **{key: document.get(key, "") for key in _WORDING + _ENDING},
                 translations=document.get("translations", {}),
                 tables=_by_id(tables),
+                edition=document.get("edition", 1),
+                budget_per=document.get("budget_per", "lifetime"),
                 collection=Collection(
                     **{key: document[key] for key in vars(Collection()) if key in document}
                 ),

@@ -35,7 +35,7 @@ from deniable.survey.wording import all_labels, language_tag, translated
 
 VERSION = 1
 
-_KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "scale", "tables")
+_KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "scale", "tables", "budget_per")
 _LINK = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?#]\S*)?", re.IGNORECASE)
 _S = TypeVar("_S", bound=Survey)
 
@@ -43,6 +43,7 @@ _S = TypeVar("_S", bound=Survey)
 class _SurveyKeys(Table):
     version: int = 1
     id: str
+    edition: int = 1
     title: str = ""
     intro: str = ""
     consent: str = ""
@@ -56,7 +57,8 @@ class _SurveyKeys(Table):
     epsilon: float | None = None
     min_respondents: int = Collection.min_respondents
     invitations: bool = False
-    rounds: Literal["daily", "manual"] | None = None
+    rounds: Literal["daily", "weekly", "monthly", "manual"] | None = None
+    budget_per: Literal["lifetime", "round"] = "lifetime"
     late_days: int = Collection.late_days
     retain_days: int | None = None
     questions: dict[str, dict[str, Any]]
@@ -85,6 +87,7 @@ def parse_survey(text: str, survey_class: type[_S]) -> _S:
     questions, tables = _resolve(requests, keys)
     questions, translations = translated(questions, keys.translations)
     as_written = {"id", "ask", "title", "intro", "consent", "contact", "thanks", "completion_url"}
+    as_written |= {"edition", "budget_per"}
     survey = survey_class(
         questions=_with_conditions(questions, requests),
         collection=Collection(**keys.model_dump(include=set(vars(Collection())))),
@@ -205,17 +208,19 @@ def _named_categories(parent: Question | None, given: Any) -> tuple[Any, ...]:
 def _check_rounds(survey: Survey) -> None:
     if survey.collection.rounds is None:
         return
-    if survey.tables:
-        raise InvalidValueError(
-            "With rounds, a table's fresh noise each time would soon give its answers away. "
-            "Remove rounds or tables."
-        )
-    for question in survey.questions.values():
-        if question.protect and not isinstance(question.spec, Repeated):
+    for name, unit in survey.units.items():
+        is_remembered = isinstance(unit.spec, Repeated)
+        if survey.budget_per == "round" and is_remembered:
             raise InvalidValueError(
-                f"question {question.id!r}: with rounds, fresh noise each time would soon give the "
-                "answer away. Add permanent_epsilon, which the types yes-no, category and multi "
-                "take, or remove rounds."
+                f'question {name!r}: with budget_per = "round" each round has fresh noise, so '
+                "permanent_epsilon would not hold. Remove one of them."
+            )
+        if survey.budget_per == "lifetime" and unit.protect and not is_remembered:
+            raise InvalidValueError(
+                f"{'table' if unit.members else 'question'} {name!r}: with rounds, fresh noise "
+                "each time would soon give the answer away. Add permanent_epsilon, which yes-no, "
+                "category and multi questions take outside tables, or remove rounds. To accept "
+                'that each round costs epsilon again, write budget_per = "round".'
             )
 
 
