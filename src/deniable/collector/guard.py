@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from deniable.collector.engines import Database
 from deniable.collector.errors import STATUSES, Refusal, StorageError, log_failure
 from deniable.collector.limits import MAX_BODY_BYTES
+from deniable.collector.parameters import noting
 from deniable.collector.service import Service
 from deniable.device.errors import counted
 
@@ -36,6 +37,8 @@ class Guard:
             return await self._app(scope, receive, send)
         started = time.monotonic()
         received, responding = 0, False
+        if scope["query_string"]:
+            send = noting(scope, send)
 
         async def bounded_receive() -> Message:
             nonlocal received
