@@ -25,8 +25,10 @@ def test_other_bodies_get_a_header_that_is_escaped_and_bounded(start):
     sheet = collector.get("results", format="csv", **odd)
     assert sheet.content == collector.get("results", format="csv").content
     header = sheet.headers["Deniable-Notes"]
-    assert header.isascii() and header.isprintable()
-    assert len(header) < 1500 and "secret" not in header
+    assert header.isascii()
+    assert header.isprintable()
+    assert len(header) < 1500
+    assert "secret" not in header
     assert ["南" in note for note in json.loads(header)] == [True] * 5
     export = collector.get("export", rund="1")
     assert "Did you mean 'round'?" in export.headers["Deniable-Notes"]
@@ -43,7 +45,8 @@ def test_an_upload_is_stored_and_a_refusal_is_noted_too(start):
     }
     refused = collector.client.get(f"{collector.path}/results?token=secret")
     assert refusal(refused) == (401, "unauthorized")
-    assert "'token' was ignored" in refused.text and "secret" not in refused.text
+    assert "'token' was ignored" in refused.text
+    assert "secret" not in refused.text
     assert refusal(collector.client.get("/nowhere?a=%ff")) == (404, "not_found")
 
 
