@@ -3,13 +3,27 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Table,
+    bindparam,
+    cast,
+    delete,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
 
-from deniable.collector import schema
-from deniable.collector.errors import StorageError
+from deniable.collector import migrations, schema
+from deniable.collector.errors import Refusal, StorageError
 from deniable.collector.records import Layout
 from deniable.device.canonical import parse_json
 from deniable.device.errors import InvalidValueError, MismatchError, listing, suggestion
@@ -25,11 +39,42 @@ _START_AFRESH = "Undo the change, or start afresh with a new id or another --dat
 
 @dataclass(frozen=True)
 class StoredSurvey:
-    """A survey and its place in one database."""
+    """A survey and its place in one database. All its editions have the same settings."""
 
-    survey: Survey
+    survey: Survey  # The newest edition, unless `at` picked another.
     number: int
     source: str
+    editions: Mapping[int, Survey]  # Oldest first.
+    version: int = schema.VERSION  # An older database is read as it is.
+
+    def at(self, edition: int) -> "StoredSurvey":
+        """The same, with this edition as its `survey`: for reading that edition's rows."""
+        if edition not in self.editions:
+            raise Refusal(
+                "unknown_survey",
+                f"This survey has no edition {edition}. It has {listing(self.editions)}.",
+            )
+        return self._views[edition]
+
+    @cached_property
+    def _views(self) -> dict[int, "StoredSurvey"]:
+        return {number: replace(self, survey=survey) for number, survey in self.editions.items()}
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        """Of every edition, oldest first."""
+        return [view.layout for view in self._views.values()]
+
+    def edition_in(self, table: Table) -> ColumnElement[int]:
+        return table.c.edition if self.version > 1 else cast(literal_column("1"), Integer)
+
+    def rows_in(self, table: Table) -> ColumnElement[bool]:
+        """The condition for the rows of `survey`, and of no other edition."""
+        return (table.c.survey == self.number) & (self.edition_in(table) == self.survey.edition)
+
+    @property
+    def submission_tables(self) -> list[Table]:
+        return [schema.submissions, schema.arrivals] if self.version > 1 else [schema.submissions]
 
     @cached_property
     def layout(self) -> Layout:
@@ -40,8 +85,9 @@ class StoredSurvey:
         return self.survey.collection
 
     def source_of(self, round: int) -> str:
-        """The id that marks one round's submissions wherever they are copied to."""
-        return hashlib.sha256(f"{self.source} {round}".encode()).hexdigest()[:32]
+        """The id that marks one round's submissions to this edition, wherever they are copied."""
+        edition = f" {self.survey.edition}" if self.survey.edition > 1 else ""
+        return hashlib.sha256(f"{self.source} {round}{edition}".encode()).hexdigest()[:32]
 
     def is_closed(self, connection: Connection, *, lock: bool = False) -> bool:
         """With `lock`, every other writer to this survey waits for the transaction to end."""
@@ -72,36 +118,74 @@ def find(connection: Connection, survey_id: str | None) -> StoredSurvey:
 
 
 def register(connection: Connection, survey: Survey) -> StoredSurvey:
-    """Add a survey, or take its new wording and settings. Its reports keep their meaning."""
+    """Add a survey or an edition, or take new wording and settings. Reports keep their meaning."""
     if old := _load(connection, survey.id):
-        stored = StoredSurvey(resolved_as(survey, old.survey), old.number, old.source)
-        stored.survey.require_same(
-            old.survey,
-            f"The survey {survey.id!r} was stored with other questions or probabilities "
-            "(the database against the file)",
-            _START_AFRESH,
-        )
-        stored.lock(connection)
-        if stored.settings.rounds != old.settings.rounds:
-            _restart_rounds(connection, old, stored)
-        change = update(schema.surveys).filter_by(number=old.number)
-        connection.execute(change.values(document=json.dumps(stored.survey.document())))
-        return stored
+        old.lock(connection)
+        return _save(connection, old, _admitted(connection, old, survey))
     number = (connection.scalar(select(func.max(_SURVEYS.number))) or 0) + 1
-    stored = StoredSurvey(survey, number, os.urandom(16).hex())
+    stored = StoredSurvey(survey, number, os.urandom(16).hex(), {survey.edition: survey})
     row = insert(schema.surveys).values(number=number, id=survey.id, source=stored.source)
     connection.execute(row.values(closed=False, document=json.dumps(survey.document())))
     return stored
 
 
-def _restart_rounds(connection: Connection, old: StoredSurvey, new: StoredSurvey) -> None:
+def _admitted(connection: Connection, old: StoredSurvey, survey: Survey) -> Survey:
+    """The survey as it will be served, if it fits what is stored."""
+    newest, same = old.survey, old.editions.get(survey.edition)
+    survey = resolved_as(survey, same or newest)
+    if survey.budget_per != newest.budget_per:
+        raise _fixed(survey, "budget_per", newest.budget_per, survey.budget_per)
+    if survey.collection.rounds != old.settings.rounds:
+        if len(old.editions) > 1 or survey.fingerprint != newest.fingerprint:
+            raise _fixed(survey, "rounds", old.settings.rounds, survey.collection.rounds)
+        _restart_rounds(connection, old, survey)
+    if same:
+        survey.require_same(
+            same,
+            f"The survey {survey.id!r} was stored with other questions or probabilities "
+            "(the database against the file)",
+            f"To serve it as a new edition, put edition = {newest.edition + 1} at the top of the "
+            "file. Or undo the change.",
+        )
+    if survey.edition >= newest.edition:
+        return survey
+    # Going back to an old file must not delete or turn away what the newest one would keep.
+    both = survey.collection, old.settings
+    retained = [each.retain_days for each in both if each.retain_days is not None]
+    lenient = replace(
+        survey.collection,
+        late_days=max(each.late_days for each in both),
+        retain_days=max(retained) if len(retained) == len(both) else None,
+    )
+    return replace(survey, collection=lenient)
+
+
+def _save(connection: Connection, old: StoredSurvey, served: Survey) -> StoredSurvey:
+    editions = {
+        number: replace(survey, collection=served.collection)
+        for number, survey in sorted({**old.editions, served.edition: served}.items())
+    }
+    *earlier, newest = editions.values()
+    change = update(schema.surveys).filter_by(number=old.number)
+    connection.execute(change.values(document=json.dumps(newest.document())))
+    connection.execute(delete(schema.earlier_editions).filter_by(survey=old.number))
+    for survey in earlier:
+        row = insert(schema.earlier_editions).values(survey=old.number, edition=survey.edition)
+        connection.execute(row.values(document=json.dumps(survey.document())))
+    return StoredSurvey(newest, old.number, old.source, editions)
+
+
+def _fixed(survey: Survey, key: str, before: str | None, after: str | None) -> MismatchError:
+    return MismatchError(
+        f"The survey {survey.id!r} was served when {key} was {before or 'unset'!r}, so it cannot "
+        f"become {after or 'unset'!r}, in any edition. {_START_AFRESH}"
+    )
+
+
+def _restart_rounds(connection: Connection, old: StoredSurvey, new: Survey) -> None:
     for table in (schema.pending, schema.tallies):
         if connection.scalar(select(table.c.n).where(table.c.survey == old.number).limit(1)):
-            before, after = (repr(s.settings.rounds or "unset") for s in (old, new))
-            raise MismatchError(
-                f"The survey {old.survey.id!r} has submissions from when rounds was {before}, so "
-                f"it cannot become {after}. {_START_AFRESH}"
-            )
+            raise _fixed(new, "rounds", old.settings.rounds, new.collection.rounds)
     connection.execute(delete(schema.rounds).where(schema.rounds.c.survey == old.number))
 
 
@@ -109,5 +193,11 @@ def _load(connection: Connection, survey_id: str) -> StoredSurvey | None:
     row = connection.execute(select(schema.surveys).where(_SURVEYS.id == survey_id)).first()
     if row is None:
         return None
-    survey = Survey.from_document(parse_json(row.document, "stored survey"))
-    return StoredSurvey(survey, row.number, row.source)
+    documents, version = [row.document], migrations.stored_version(connection) or schema.VERSION
+    if version > 1:
+        columns = schema.earlier_editions.c
+        query = select(columns.document).where(columns.survey == row.number)
+        documents[:0] = connection.scalars(query.order_by(columns.edition))
+    surveys = [Survey.from_document(parse_json(text, "stored survey")) for text in documents]
+    editions = {survey.edition: survey for survey in surveys}
+    return StoredSurvey(surveys[-1], row.number, row.source, editions, version)

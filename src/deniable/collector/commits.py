@@ -71,4 +71,4 @@ class Committer:
             return [error] * len(batches)
 
     def _size(self, batch: Batch) -> int:
-        return (len(batch.ids) + 1) * (self._stored.layout.width + _OVERHEAD)
+        return (len(batch.ids) + 1) * (self._stored.at(batch.edition).layout.width + _OVERHEAD)

@@ -23,20 +23,28 @@ from deniable.system.storage import PathLike
 
 
 def read_submissions(
-    location: PathLike, survey_id: str | None = None, round: str | None = None
+    location: PathLike,
+    survey_id: str | None = None,
+    round: str | None = None,
+    edition: int | None = None,
 ) -> SurveyReports:
-    """The submissions that are still kept, shuffled: of one round, or else of all."""
+    """One edition's submissions that are still kept, shuffled: of one round, or else of all."""
     with _snapshot(location, survey_id) as (connection, stored):
+        stored = export.one_edition(connection, stored, round, edition)
         sizes = export.kept_rounds(connection, stored, round)
         rows = np.concatenate(list(export.shuffled(connection, stored, sizes)))
         return _submissions(stored, rows, sizes)
 
 
 def stream_submissions(
-    location: PathLike, survey_id: str | None = None, round: str | None = None
+    location: PathLike,
+    survey_id: str | None = None,
+    round: str | None = None,
+    edition: int | None = None,
 ) -> Iterator[SurveyReports]:
     """The same submissions in blocks of bounded size. There is always at least one block."""
     with _snapshot(location, survey_id) as (connection, stored):
+        stored = export.one_edition(connection, stored, round, edition)
         sizes = export.kept_rounds(connection, stored, round)
         for rows in export.shuffled(connection, stored, sizes):
             yield _submissions(stored, rows, sizes)
@@ -50,11 +58,14 @@ def list_rounds(location: PathLike, survey_id: str | None = None) -> list[str]:
 
 
 def rounds_to_export(
-    location: PathLike, survey_id: str | None = None
+    location: PathLike, survey_id: str | None, round: str | None, edition: int | None
 ) -> tuple[Survey, dict[str | None, str | None]]:
-    """Each round that has reports, and why the collector's export leaves it out, if it does."""
+    """One edition, each round with reports of it, and why an export leaves that out, if it does."""
     with _snapshot(location, survey_id) as (connection, stored):
-        answered = sorted(tallies.respondents(connection, stored))
+        dropped = rounds.listed(connection, stored)
+        kept = {rounds.name_of(stored, number) for number in dropped if not dropped[number]}
+        stored = export.one_edition(connection, stored, round if round in kept else None, edition)
+        answered = sorted(tallies.sizes_of(connection, stored))
         why = export.left_out(connection, stored)
     return stored.survey, {rounds.name_of(stored, number): why.get(number) for number in answered}
 
@@ -62,7 +73,17 @@ def rounds_to_export(
 def read_tallies(
     location: PathLike, survey_id: str | None = None, round: str | None = None
 ) -> tuple[Survey, dict[str, Tally]]:
-    """One round's tallies. Rounds do not add, so if several have reports, one must be named."""
+    """One round's tallies for the newest edition."""
+    return read_editions(location, survey_id, round)[-1]
+
+
+def read_editions(
+    location: PathLike, survey_id: str | None = None, round: str | None = None
+) -> list[tuple[Survey, dict[str, Tally]]]:
+    """One round's tallies for each edition, oldest first.
+
+    Rounds do not add, so if several have reports, one must be named.
+    """
     with _snapshot(location, survey_id) as (connection, stored):
         answered = sorted(tallies.respondents(connection, stored))
         if round is None and len(answered) > 1:
@@ -75,7 +96,8 @@ def read_tallies(
             number = answered[0]
         else:
             number = rounds.named(connection, stored, round, time.time())
-        return stored.survey, tallies.read(connection, stored, number)
+        held = tallies.read_editions(connection, stored, number)
+        return [(survey, held[edition]) for edition, survey in stored.editions.items()]
 
 
 def _submissions(stored: catalog.StoredSurvey, rows: Rows, sizes: dict[int, int]) -> SurveyReports:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,12 +17,12 @@ from sqlalchemy import Connection, select
 from deniable.bulk.bits import Rows
 from deniable.bulk.randomness import RandomSource
 from deniable.bulk.sampling import uniform
-from deniable.collector import rounds, schema, tallies
+from deniable.collector import rounds, tallies
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.errors import Refusal
 from deniable.collector.pacing import Steps
-from deniable.device.errors import DeniableError, counted
+from deniable.device.errors import DeniableError, counted, listing
 from deniable.survey.responses import SurveyReports
 
 _PILE_BYTES = 32 << 20  # With what it takes to shuffle them.
@@ -37,13 +38,16 @@ class Export(NamedTuple):
     chunks: Iterator[bytes]
 
 
-def export_file(database: Database, stored: StoredSurvey, round_name: str | None) -> Steps[Export]:
-    """A report file to download: one round, or each that has enough respondents.
+def export_file(
+    database: Database, stored: StoredSurvey, round_name: str | None, edition: int | None = None
+) -> Steps[Export]:
+    """A report file to download, of one edition: one round, or each that has enough respondents.
 
     The file is whole before its first byte is sent, so a failure gets an error and not half of it.
     """
     least = stored.settings.min_respondents
     with database.reading() as connection:
+        stored = one_edition(connection, stored, round_name, edition)
         kept = kept_rounds(connection, stored, round_name)
         omitted = [] if round_name else sorted(left_out(connection, stored))
     sizes = {round: size for round, size in kept.items() if size >= least}
@@ -70,7 +74,8 @@ def export_file(database: Database, stored: StoredSurvey, round_name: str | None
             while chunk := file.read(1 << 20):
                 yield chunk
 
-    name = f"{stored.survey.id}-{round_name}" if round_name else stored.survey.id
+    of_edition = f"edition-{stored.survey.edition}" if len(stored.editions) > 1 else None
+    name = "-".join(filter(None, [stored.survey.id, of_edition, round_name]))
     headers = {
         "Content-Length": str(path.stat().st_size),
         "Content-Disposition": f'attachment; filename="{name}.parquet"',
@@ -81,12 +86,28 @@ def export_file(database: Database, stored: StoredSurvey, round_name: str | None
     return Export(headers, chunks())
 
 
+def one_edition(
+    connection: Connection, stored: StoredSurvey, round_name: str | None, edition: int | None
+) -> StoredSurvey:
+    """The edition that was asked for, or else the only one that has submissions to give."""
+    if edition is not None:
+        return stored.at(edition)
+    held = [n for n in stored.editions if kept_rounds(connection, stored.at(n), round_name)]
+    if len(held) > 1:
+        raise Refusal(
+            "invalid_request",
+            f"There are reports of the editions {listing(held)}, and a file holds one edition. "
+            f"Take each in turn, as with edition={held[-1]} (in a command, --edition {held[-1]}).",
+        )
+    return stored.at(held[0]) if held else stored
+
+
 def left_out(connection: Connection, stored: StoredSurvey) -> dict[int, str]:
-    """The rounds that have respondents and are not in the export of all rounds, each with why."""
+    """The rounds that have respondents and are not in this edition's export, each with why."""
     dropped = rounds.listed(connection, stored)
     return {
         round: "dropped" if dropped[round] else "small"
-        for round, size in tallies.respondents(connection, stored).items()
+        for round, size in tallies.sizes_of(connection, stored).items()
         if dropped[round] or size < stored.settings.min_respondents
     }
 
@@ -108,7 +129,7 @@ def _write(
 
 
 def submissions_of(database: Database, stored: StoredSurvey, round: int) -> Iterator[SurveyReports]:
-    """A round's submissions in small batches, for counting: they are not shuffled."""
+    """One edition's submissions of a round in small batches, for counting: not shuffled."""
     reading, layout = partial(_while_kept, database, stored, [round]), stored.layout
     at_once = _PILE_BYTES // 32 // (layout.width + _SHUFFLE_OVERHEAD)
     for page in _pages(reading, stored, [round], max(1, at_once)):
@@ -126,9 +147,9 @@ def _while_kept(
 
 
 def kept_rounds(connection: Connection, stored: StoredSurvey, name: str | None) -> dict[int, int]:
-    """The number of submissions in the named round, or in each round that still has any."""
+    """This edition's submissions in the named round, or in each round that still has any."""
     stored.is_closed(connection)
-    sizes = tallies.respondents(connection, stored)
+    sizes = tallies.sizes_of(connection, stored)
     if name is None:
         dropped = rounds.listed(connection, stored)
         return {round: size for round, size in sizes.items() if not dropped[round]}
@@ -190,12 +211,18 @@ def _pages(
     reading: _Reading, stored: StoredSurvey, wanted: Iterable[int], size: int
 ) -> Iterator[Sequence[Any]]:
     """Each submission's record and round, once, in the order of their ids."""
-    columns, last = schema.submissions.c, b""
-    query = select(columns.record, columns.round, columns.id).order_by(columns.id).limit(size)
-    query = query.where(columns.survey == stored.number, columns.round.in_(wanted))
+    last = b""
     while True:
+        parts = [
+            select(table.c.record, table.c.round, table.c.id)
+            .where(stored.rows_in(table), table.c.round.in_(wanted), table.c.id > last)
+            .order_by(table.c.id)
+            .limit(size)
+            for table in stored.submission_tables
+        ]
         with reading() as connection:
-            page = connection.execute(query.where(columns.id > last)).all()
+            rows = [row for part in parts for row in connection.execute(part)]
+        page = sorted(rows, key=itemgetter(2))[:size]
         if not page:
             return
         yield page

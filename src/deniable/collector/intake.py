@@ -19,7 +19,7 @@ from sqlalchemy import (
     select,
 )
 
-from deniable.collector import rounds, schema
+from deniable.collector import arrivals, rounds, schema
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.credentials import hashed
 from deniable.collector.engines import Database
@@ -57,12 +57,17 @@ def _lookup(table: Table, column: str, *conditions: ColumnElement[bool]) -> Sele
     return select(_places.c.place).where(found.scalar_subquery().is_not(None))
 
 
-_STORED = _lookup(schema.submissions, "id")
+_TABLES = schema.submissions, schema.arrivals
+_STORED = [_lookup(table, "id") for table in _TABLES]
 _ISSUED = _lookup(schema.invitations, "hash")
 _REDEEMED = _lookup(schema.redemptions, "hash", schema.redemptions.c.round == _ROUND)
-_STORE = insert(schema.submissions).from_select(
-    ["survey", "round", "id", "record"], select(_SURVEY, _ROUND, _item("keys"), _item("records"))
+_ROWS = select(
+    _SURVEY, _ROUND, bindparam("of_edition", type_=Integer), _item("keys"), _item("records")
 )
+_STORE = {
+    table: insert(table).from_select(["survey", "round", "edition", "id", "record"], _ROWS)
+    for table in _TABLES
+}
 _REDEEM = insert(schema.redemptions).from_select(
     ["survey", "round", "hash"], select(_SURVEY, _ROUND, _item("keys"))
 )
@@ -79,12 +84,15 @@ def store(
 ) -> list[Receipt | Refusal]:
     """An outcome for each batch. When this returns, every accepted submission is on disk."""
     outcomes: list[Receipt | Refusal] = []
-    faults = impossible(batches, stored.layout)
+    faults: dict[int, Refusal | None] = {}
+    for edition in {batch.edition for batch in batches}:
+        own = {place: batch for place, batch in enumerate(batches) if batch.edition == edition}
+        faults.update(zip(own, impossible([*own.values()], stored.at(edition).layout), strict=True))
     with database.writing() as connection:
         intake = _Intake(connection, stored, batches, now)
-        for batch, fault in zip(batches, faults, strict=True):
+        for place, batch in enumerate(batches):
             try:
-                outcomes.append(fault or intake.admit(batch))
+                outcomes.append(faults[place] or intake.admit(batch))
             except Refusal as refusal:
                 outcomes.append(refusal)
         intake.write()
@@ -100,9 +108,9 @@ class _Intake:
         self._connection, self._stored, self._now = connection, stored, now
         self._closed = stored.is_closed(connection, lock=True)
         ids = [id for batch in batches for id in batch.ids]
-        self._seen = _found(connection, stored, _STORED, ids)
+        self._seen = {id for lookup in _STORED for id in _found(connection, stored, lookup, ids)}
         self._open_rounds: dict[str | None, int] = {}
-        self._records: dict[int, dict[bytes, bytes]] = defaultdict(dict)
+        self._records: dict[tuple[int, int], dict[bytes, bytes]] = defaultdict(dict)
         self._redeemed: dict[int, set[bytes]] = defaultdict(set)
 
     def admit(self, batch: Batch) -> Receipt:
@@ -134,21 +142,22 @@ class _Intake:
             for round, hashes in redeemed.items():
                 self._redeemed[round] |= hashes
         for round, positions in by_round.items():
-            self._records[round].update({batch.ids[i]: batch.records[i] for i in positions})
+            records = {batch.ids[i]: batch.records[i] for i in positions}
+            self._records[round, batch.edition].update(records)
         self._seen.update(fresh)
         return Receipt(len(fresh), len(batch.ids) - len(fresh))
 
     def write(self) -> None:
         survey, execute = self._stored.number, self._connection.execute
-        for round, by_id in self._records.items():
+        for (round, edition), by_id in self._records.items():
             rounds.ensure(self._connection, self._stored, round)
             ids = sorted(by_id)  # Kind to the index, and the order within a commit is lost.
             items = _items(keys=ids, records=[by_id[id] for id in ids])
             scope = {"of_survey": survey, "of_round": round}
-            execute(_STORE, scope | items)
-            copy = {"id": os.urandom(16), "n": len(ids), "records": items["records"]}
-            execute(_QUEUE, {"survey": survey, "round": round, **copy})
-            if hashes := self._redeemed[round]:
+            execute(_STORE[arrivals.table_for(len(ids))], scope | items | {"of_edition": edition})
+            copy = {"batch": os.urandom(16), "n": len(ids), "records": items["records"]}
+            execute(_QUEUE, {"survey": survey, "round": round, "edition": edition, **copy})
+            if hashes := self._redeemed.pop(round, None):
                 execute(_REDEEM, scope | _items(keys=sorted(hashes)))
 
     def _open_round(self, name: str | None) -> int:

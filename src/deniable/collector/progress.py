@@ -16,7 +16,10 @@ def progress(database: Database, stored: StoredSurvey) -> Steps[bytes]:
         closed = stored.is_closed(connection)
         current = rounds.current(connection, stored, time.time())
         sizes = tallies.respondents(connection, stored)
-        left_out = export.left_out(connection, stored)
+        by_edition = tallies.edition_sizes(connection, stored)
+        left_out: dict[int, str] = {}
+        for edition in stored.editions:
+            left_out |= export.left_out(connection, stored.at(edition))
         invitations = None
         if stored.settings.invitations:
             invitations = {
@@ -31,6 +34,16 @@ def progress(database: Database, stored: StoredSurvey) -> Steps[bytes]:
         }
         for round in sorted({*sizes, current})
     ]
+    editions = [
+        {
+            "edition": edition,
+            "rounds": [
+                {"round": rounds.name_of(stored, round), "respondents": size}
+                for round, size in sorted(own.items())
+            ],
+        }
+        for edition, own in by_edition.items()
+    ]
     return as_json(
         {
             "closed": closed,
@@ -40,5 +53,6 @@ def progress(database: Database, stored: StoredSurvey) -> Steps[bytes]:
             "rounds": listed if stored.settings.rounds else [],
             "invitations": invitations,
             "groupings": totals.groupings(stored),
+            **({"editions": editions} if len(editions) > 1 else {}),
         }
     )

@@ -8,7 +8,7 @@ import re
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from deniable.collector import schema
+from deniable.collector import arrivals, schema
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.errors import Refusal
@@ -142,18 +142,12 @@ def drop_expired(database: Database, stored: StoredSurvey, now: float) -> bool:
 
 
 def _delete_submissions(database: Database, stored: StoredSurvey, old: list[int]) -> None:
-    """Walk the ids in short transactions, so that new reports never wait for long."""
-    columns = schema.submissions.c
-    start: bytes | None = b""
-    while start is not None:
-        rest = columns.survey == stored.number, columns.id >= start
-        following = select(columns.id).where(*rest).order_by(columns.id).offset(_SCANNED_AT_ONCE)
-        with database.reading() as connection:
-            start = connection.scalar(following.limit(1))
-        doomed = delete(schema.submissions).where(*rest, columns.round.in_(old))
-        with database.writing() as connection:
-            stored.lock(connection)
-            connection.execute(doomed if start is None else doomed.where(columns.id < start))
+    # Rows only ever move from the first table to the second, so none slips past.
+    for table in (schema.arrivals, schema.submissions):
+        for within in arrivals.spans(database, stored, table, _SCANNED_AT_ONCE):
+            with database.writing() as connection:
+                stored.lock(connection)
+                connection.execute(delete(table).where(*within, table.c.round.in_(old)))
 
 
 def _state(

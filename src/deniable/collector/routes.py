@@ -94,9 +94,9 @@ def public_routes(
     routes = APIRouter(tags=["anyone"])
     parsing = asyncio.Semaphore(_PARSED_AT_ONCE)
 
-    @lru_cache(len(service.surveys) * 2)
-    def survey_json(survey_id: str, closed: bool, round: str | None) -> bytes:
-        document = service.surveys[survey_id].survey.document()
+    @lru_cache(2 * sum(len(stored.editions) for stored in service.surveys.values()))
+    def survey_json(survey_id: str, edition: int, closed: bool, round: str | None) -> bytes:
+        document = service.surveys[survey_id].at(edition).survey.document()
         return results.as_json(document | {"closed": closed, "round": round})
 
     @routes.post(f"{SURVEY}/reports", openapi_extra=_UPLOAD_OPERATION)
@@ -106,27 +106,31 @@ def public_routes(
         An id counts once, so after any failure the same request can be sent again.
         """
         survey_id = request.path_params["survey_id"]
-        layout = stored_survey(service, survey_id).layout
+        layouts = stored_survey(service, survey_id).layouts
         body = await request.body()
         with pacer.upload():
             if len(body) <= _INLINE_BYTES:
-                batch = parse_batch(body, layout)
+                batch = parse_batch(body, *layouts)
             else:
                 async with parsing:
-                    batch = await run_in_threadpool(parse_batch, body, layout)
+                    batch = await run_in_threadpool(parse_batch, body, *layouts)
             receipt = await committers[survey_id].commit(batch)
         service.metrics.add("accepted", receipt.accepted)
         service.metrics.add("duplicate", receipt.duplicates)
         return Response(b'{"accepted":%d,"duplicates":%d}' % receipt, media_type=JSON)
 
     @routes.get(SURVEY)
-    def get_survey(survey_id: str) -> Response:
-        """The resolved survey, with its `fingerprint`, `closed` and the current `round`."""
+    def get_survey(survey_id: str, edition: int | None = None) -> Response:
+        """The resolved survey, with its `fingerprint`, `closed` and the current `round`.
+
+        It is the newest edition, unless `edition` names another.
+        """
         stored = stored_survey(service, survey_id)
         with database.reading() as connection:
             closed = stored.is_closed(connection)
             round = rounds.name_of(stored, rounds.current(connection, stored, time.time()))
-        return Response(survey_json(survey_id, closed, round), media_type=JSON)
+        edition = stored.survey.edition if edition is None else edition
+        return Response(survey_json(survey_id, edition, closed, round), media_type=JSON)
 
     @routes.post(f"{SURVEY}/invitations/check", openapi_extra=_CHECK_OPERATION)
     def check(survey_id: str, body: Annotated[bytes, Depends(body_of)]) -> JSONResponse:

@@ -16,9 +16,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
-VERSION = 1
+VERSION = 2
 VERSION_TABLE = "deniable_version"
 
 metadata = MetaData()
@@ -38,7 +39,15 @@ surveys = Table(
     # Random. Exports and tallies carry ids made from it, so that no one is counted twice.
     Column("source", Text, nullable=False),
     Column("closed", Boolean, nullable=False),
-    Column("document", Text, nullable=False),  # The resolved survey, as JSON.
+    Column("document", Text, nullable=False),  # The newest edition, resolved, as JSON.
+)
+
+earlier_editions = Table(
+    "earlier_editions",
+    metadata,
+    Column("survey", Integer, ForeignKey("surveys.number"), primary_key=True),
+    Column("edition", Integer, primary_key=True),
+    Column("document", Text, nullable=False),
 )
 
 rounds = Table(
@@ -59,24 +68,31 @@ def _of_round() -> tuple[Column[int], Column[int], ForeignKeyConstraint]:
     )
 
 
-# The primary key is the promise that an id counts once. A row id would record the order of arrival.
-submissions = Table(
-    "submissions",
-    metadata,
-    Column("survey", Integer, primary_key=True),
-    Column("id", LargeBinary, primary_key=True),  # A hash of the id that was sent.
-    Column("round", Integer, nullable=False),
-    Column("record", LargeBinary, nullable=False),  # See `records.Layout`.
-    CheckConstraint("length(id) = 16", name="submission_id_length"),
-    sqlite_with_rowid=False,
-)
+def _of_submissions(name: str) -> Table:
+    """The primary key is the promise that an id counts once. A row id would record their order."""
+    return Table(
+        name,
+        metadata,
+        Column("survey", Integer, primary_key=True),
+        Column("id", LargeBinary, primary_key=True),  # A hash of the id that was sent.
+        Column("round", Integer, nullable=False),
+        Column("record", LargeBinary, nullable=False),  # See `records.Layout`.
+        Column("edition", Integer, nullable=False, server_default=text("1")),
+        CheckConstraint("length(id) = 16", name="submission_id_length"),
+        sqlite_with_rowid=False,
+    )
+
+
+submissions = _of_submissions("submissions")
+arrivals = _of_submissions("arrivals")  # Large batches, for the seconds until they are moved.
 
 # Copies of the records that no tally holds yet. A row lives for about a second.
 pending = Table(
     "pending",
     metadata,
     *_of_round(),
-    Column("id", LargeBinary, primary_key=True),  # Random.
+    Column("edition", Integer, primary_key=True),
+    Column("batch", LargeBinary, primary_key=True),  # Random.
     Column("n", Integer, nullable=False),
     Column("records", LargeBinary, nullable=False),
     CheckConstraint("n > 0", name="pending_not_empty"),
@@ -86,6 +102,7 @@ tallies = Table(
     "tallies",
     metadata,
     *_of_round(),
+    Column("edition", Integer, primary_key=True),
     Column("question", Text, primary_key=True),
     Column("n", BigInteger, nullable=False),
     Column("counts", LargeBinary, nullable=False),  # Little-endian 64-bit integers.

@@ -64,21 +64,23 @@ class Batch:
     records: list[bytes]
     rounds: list[str | None]
     invitations: list[str | None]
+    edition: int = 1
 
 
-def parse_batch(body: bytes, layout: Layout) -> Batch:
+def parse_batch(body: bytes, *layouts: Layout) -> Batch:
+    """`layouts` has each edition, oldest first. The body's fingerprint picks one."""
     try:
-        document = parsed(body, _most_values(body, layout))
+        document = parsed(body, max(_most_values(body, layout) for layout in layouts))
     except Crowded as crowded:
         # An honest client's body can be crowded for two reasons, and it acts on their codes.
         _require_small_batch(crowded.beginning)
         match crowded.beginning:
             case {"fingerprint": str(fingerprint), "submissions": [{"id": _}, _, *_]}:
-                _require_fingerprint(fingerprint, layout)
+                _layout_of(fingerprint, layouts)
         raise
     _require_small_batch(document)
     upload = validated(UPLOAD, document)
-    _require_fingerprint(upload["fingerprint"], layout)
+    layout = _layout_of(upload["fingerprint"], layouts)
     submissions = upload["submissions"]
     return Batch(
         # Hashed, because a careless client's ids could be a counter or hold the time.
@@ -89,6 +91,7 @@ def parse_batch(body: bytes, layout: Layout) -> Batch:
         _records([submission["reports"] for submission in submissions], layout),
         [submission.get("round") for submission in submissions],
         [submission.get("invitation") for submission in submissions],
+        layout.survey.edition,
     )
 
 
@@ -123,12 +126,15 @@ def _require_small_batch(document: Any) -> None:
             )
 
 
-def _require_fingerprint(fingerprint: str, layout: Layout) -> None:
-    if fingerprint != layout.survey.fingerprint:
-        raise Refusal(
-            "wrong_fingerprint",
-            f"These reports were made for another survey; this one is {layout.survey.fingerprint}.",
-        )
+def _layout_of(fingerprint: str, layouts: Sequence[Layout]) -> Layout:
+    for layout in layouts:
+        if layout.survey.fingerprint == fingerprint:
+            return layout
+    raise Refusal(
+        "wrong_fingerprint",
+        "These reports were made for another survey, or an edition that was never served here; "
+        f"this one is {layouts[-1].survey.fingerprint}.",
+    )
 
 
 def _records(submissions: list[dict[str, str]], layout: Layout) -> list[bytes]:

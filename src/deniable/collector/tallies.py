@@ -23,10 +23,17 @@ _FOLD_ROWS = 5_000
 _PENDING, _TALLIES = schema.pending.c, schema.tallies.c
 
 
+def read_editions(
+    connection: Connection, stored: StoredSurvey, round: int
+) -> dict[int, dict[str, Tally]]:
+    """One round's tallies for every edition, oldest first. Some may be empty."""
+    return {edition: read(connection, stored.at(edition), round) for edition in stored.editions}
+
+
 def read(connection: Connection, stored: StoredSurvey, round: int) -> dict[str, Tally]:
-    """The tally of every question in one round, in the survey's order."""
+    """The tally of every question of one edition in one round, in the survey's order."""
     waiting = select(_PENDING.records).where(
-        _PENDING.survey == stored.number, _PENDING.round == round
+        stored.rows_in(schema.pending), _PENDING.round == round
     )
     tallies = _aggregate(stored, connection.scalars(waiting))
     for name, tally in _folded(connection, stored, round).items():
@@ -39,26 +46,41 @@ def read(connection: Connection, stored: StoredSurvey, round: int) -> dict[str, 
 
 
 def respondents(connection: Connection, stored: StoredSurvey) -> Counter[int]:
-    """The number of submissions in each round, dropped ones included."""
+    """The number of submissions in each round, to all editions, dropped ones included."""
+    return sum(edition_sizes(connection, stored).values(), Counter())
+
+
+def edition_sizes(connection: Connection, stored: StoredSurvey) -> dict[int, Counter[int]]:
+    """The same for each edition, oldest first."""
+    return {edition: sizes_of(connection, stored.at(edition)) for edition in stored.editions}
+
+
+def sizes_of(connection: Connection, stored: StoredSurvey) -> Counter[int]:
+    """The same for the edition in `stored.survey`."""
     # A unit that is always sent has every submission in its tally. Otherwise each is in just one.
     combine = func.max if stored.survey.always_sent else func.sum
     result: Counter[int] = Counter()
-    for columns, total in ((_TALLIES, combine), (_PENDING, func.sum)):
-        query = select(columns.round, total(columns.n)).where(columns.survey == stored.number)
-        for round, n in connection.execute(query.group_by(columns.round)):
+    for table, total in ((schema.tallies, combine), (schema.pending, func.sum)):
+        query = select(table.c.round, total(table.c.n)).where(stored.rows_in(table))
+        for round, n in connection.execute(query.group_by(table.c.round)):
             result[round] += int(n)
     return result
 
 
 def fold(database: Database, stored: StoredSurvey) -> bool:
     """Move what is pending now into the tallies, in bounded steps. Say if there was any."""
-    query = select(_PENDING.round, _PENDING.id, _PENDING.n).where(_PENDING.survey == stored.number)
+    folded = [_fold_edition(database, stored.at(edition)) for edition in stored.editions]
+    return any(folded)
+
+
+def _fold_edition(database: Database, stored: StoredSurvey) -> bool:
+    query = select(_PENDING.round, _PENDING.batch, _PENDING.n).where(stored.rows_in(schema.pending))
     with database.reading() as connection:
         rows = connection.execute(query.order_by(_PENDING.round)).all()
     ids: list[bytes] = []
     size = 0
     for row, following in zip(rows, [*rows[1:], None], strict=False):
-        ids.append(row.id)
+        ids.append(row.batch)
         size += row.n * stored.layout.width
         full = size >= _FOLD_BYTES or len(ids) == _FOLD_ROWS
         if full or following is None or following.round != row.round:
@@ -68,7 +90,7 @@ def fold(database: Database, stored: StoredSurvey) -> bool:
 
 
 def _fold_rows(database: Database, stored: StoredSurvey, round: int, ids: list[bytes]) -> None:
-    chosen = _PENDING.survey == stored.number, _PENDING.round == round, _PENDING.id.in_(ids)
+    chosen = stored.rows_in(schema.pending), _PENDING.round == round, _PENDING.batch.in_(ids)
     with database.reading() as connection:
         records = connection.scalars(select(_PENDING.records).where(*chosen)).all()
         before = _folded(connection, stored, round)
@@ -80,7 +102,7 @@ def _fold_rows(database: Database, stored: StoredSurvey, round: int, ids: list[b
         for name, tally in _aggregate(stored, records).items()
         if tally.n
     }
-    key = {"survey": stored.number, "round": round}
+    key = {"survey": stored.number, "round": round, "edition": stored.survey.edition}
     with database.writing() as connection:
         stored.lock(connection)
         sizes = connection.execute(select(_TALLIES.question, _TALLIES.n).filter_by(**key))
@@ -105,7 +127,7 @@ def _aggregate(stored: StoredSurvey, records: Iterable[bytes]) -> dict[str, Tall
 
 def _folded(connection: Connection, stored: StoredSurvey, round: int) -> dict[str, Tally]:
     query = select(_TALLIES.question, _TALLIES.n, _TALLIES.counts).where(
-        _TALLIES.survey == stored.number, _TALLIES.round == round
+        stored.rows_in(schema.tallies), _TALLIES.round == round
     )
     return {
         name: trusted_tally(

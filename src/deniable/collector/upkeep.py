@@ -1,11 +1,11 @@
-"""What a worker does between requests: fold tallies, drop old submissions, clear the journal."""
+"""What a worker does between requests: fold tallies, move and drop rows, clear the journal."""
 
 import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from deniable.collector import rounds, tallies
+from deniable.collector import arrivals, rounds, tallies
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.errors import StorageError, log_failure
@@ -45,7 +45,8 @@ def _run(database: Database, surveys: Collection[StoredSurvey], stop: threading.
 def _tend(database: Database, stored: StoredSurvey) -> bool:
     """Say if anything was written."""
     try:
-        return tallies.fold(database, stored) | rounds.drop_expired(database, stored, time.time())
+        moved = tallies.fold(database, stored) | arrivals.settle(database, stored)
+        return moved | rounds.drop_expired(database, stored, time.time())
     except StorageError as error:
         database.note_failure(error)
     except Exception as error:

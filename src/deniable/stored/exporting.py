@@ -110,7 +110,7 @@ def _database(path: PathLike, survey_id: str | None, round: str | None, note: _N
     from deniable.collector import database
 
     location = os.fspath(path)
-    survey, answered = database.rounds_to_export(location, survey_id)
+    survey, answered = database.rounds_to_export(location, survey_id, round, None)
     wanted = {name: why for name, why in answered.items() if round in (None, name)}
     least, place = survey.collection.min_respondents, without_secrets(location)
     reasons = []
