@@ -64,7 +64,7 @@ def running(folder, *surveys, options=(), database=None, token=TOKEN, port=0, la
     with open(folder / "serve.out", "wb") as out, open(folder / "serve.err", "wb") as err:
         process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err, env=environment)
     try:
-        url = _listening_url(process, folder / "serve.err")
+        url = listening_url(process, folder / "serve.err")
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         settings = {"base_url": url, "timeout": 120, "trust_env": False, "verify": False}
         with (
@@ -81,7 +81,7 @@ def running(folder, *surveys, options=(), database=None, token=TOKEN, port=0, la
             process.kill()
 
 
-def _listening_url(process, log):
+def listening_url(process, log):
     deadline = time.monotonic() + 120
     while process.poll() is None and time.monotonic() < deadline:
         if found := re.search(r"Listening on (\S+)\. ", log.read_text("utf-8")):
