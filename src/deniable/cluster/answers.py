@@ -22,7 +22,7 @@ from deniable.reports.randomizing import (
 )
 from deniable.reports.writer import group_rows
 from deniable.survey.preparing import prepare_columns
-from deniable.survey.responses import needs_memory
+from deniable.survey.responses import needs_memory, round_of
 from deniable.survey.survey import Survey
 from deniable.system.paths import protect_inputs
 from deniable.system.progress import Progress, no_progress
@@ -58,7 +58,8 @@ def randomize(
     protect_inputs(output, inputs)
     refuse_reports(inputs)
     refuse_to_replace(output, force, "force=True")
-    randomizer = Randomizer(survey, [keep] if isinstance(keep, str) else list(keep))
+    kept = [keep] if isinstance(keep, str) else list(keep)
+    randomizer = Randomizer(survey, kept, round_of(survey, None))
     with closing(
         randomized_pieces(scheduler, inputs or table, randomizer, insecure_seed)
     ) as pieces:

@@ -10,7 +10,7 @@ from deniable.device.errors import InvalidValueError
 from deniable.device.memory import Memory
 from deniable.mechanisms.repeated import round_name
 from deniable.reports.randomizing import Randomizer, publish, refuse_reports, refuse_to_replace
-from deniable.survey.responses import needs_memory
+from deniable.survey.responses import needs_memory, round_of
 from deniable.survey.survey import Survey
 from deniable.system.paths import expand, protect_inputs
 from deniable.system.progress import Progress
@@ -50,7 +50,7 @@ def randomize_file(
     if scheduler is not None and memory is not None:
         raise InvalidValueError("A memory is a file on one machine. Leave out --scheduler.")
     opened = _memory(survey, memory, respondent, lifetime_budget)
-    named = None if round is None and opened is None else round_name(round)
+    named = round_of(survey, round) if opened is None else round_name(round)
     randomizer = Randomizer(survey, keep, named, opened, respondent)
     if scheduler is None:
         others = randomizer.other_columns

@@ -122,7 +122,7 @@ def randomize_prepared(
     for none. Batches of one round must name it; `round_name(None)` makes up a name.
     """
     rows, repeats = len(next(iter(prepared.values()))), needs_memory(survey)
-    named = round_name(round) if repeats or round is not None else None
+    named = round_of(survey, round)
     remembers = repeats or memory is not None or respondents is not None
     with (
         batch_ledger(memory, respondents, rows, source.simulated) if remembers else nullcontext()
@@ -138,6 +138,12 @@ def randomize_prepared(
                 data = _charged(survey, unit, answers, source, ledger, places)
             reports[name] = trusted_reports(mechanism, data, Origin(source.simulated, named, name))
     return SurveyReports(survey, rows, reports, drawn)
+
+
+def round_of(survey: ResolvedSurvey, round: object) -> str | None:
+    """The name that reports carry. Where the same people answer again, they always have one."""
+    asks_again = survey.budget_per == "round" or needs_memory(survey)
+    return round_name(round) if asks_again or round is not None else None
 
 
 def needs_memory(survey: ResolvedSurvey) -> bool:

@@ -35,6 +35,7 @@ class Survey(ResolvedSurvey):
         """One submission for each row of a DataFrame, an Arrow table or a dict of columns.
 
         `memory`, `respondents` and `round` are for repeated questions, as in `Repeated.randomize`.
+        A survey with a budget for each round needs only `round`.
         """
         return randomize_table(
             self, table, insecure_seed, memory=memory, respondents=respondents, round=round
