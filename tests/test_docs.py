@@ -40,6 +40,9 @@ def command(deniable, port, tmp_path, monkeypatch):
     """Run a page's command in an empty folder. `serve` goes on until the page ends."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)  # For a bundle, which these variables would turn off.
+    for variable in ("CI", "DO_NOT_TRACK"):
+        monkeypatch.delenv(variable, raising=False)
     with ExitStack() as servers:
 
         def run(name, *arguments):

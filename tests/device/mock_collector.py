@@ -81,7 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self._answer(body, self.server.on_post or reply(200, {"accepted": 1, "duplicates": 0}))
+        counts = {"accepted": body.count(b'"reports":'), "duplicates": 0}
+        self._answer(body, self.server.on_post or reply(200, counts))
 
     def _answer(self, body, send):
         self.server.requests.append((self.requestline, dict(self.headers), body))

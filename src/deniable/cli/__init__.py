@@ -32,6 +32,7 @@ COMMANDS = (
     "estimate",
     "export",
     "serve",
+    "bundle",
     "analyze",
 )
 

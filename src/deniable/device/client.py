@@ -3,10 +3,10 @@
 import base64
 import datetime
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,17 +15,12 @@ from .canonical import difference, parse_json
 from .database import PathLike
 from .drawing import draw_reports
 from .errors import InvalidValueError, MismatchError
+from .journal import default_folder
 from .limits import Limits
 from .link import parse_link
 from .memory import OWNER, BudgetError, Cost, Memory, checked_limit, respondent_name
-from .state import (
-    ONLY_ROUND,
-    UNKNOWN_ROUND,
-    Records,
-    State,
-    Submission,
-    default_folder,
-)
+from .rounds import CALENDAR, name_of_round, round_at, round_start
+from .state import ONLY_ROUND, UNKNOWN_ROUND, Records, State, Submission
 from .survey import Survey
 from .visit import Offer, Visit
 
@@ -51,6 +46,9 @@ class Client:
     name. All submissions together never cost more than `lifetime_budget`, which by default is
     `max_epsilon` too. The first survey that is accepted, or the one given as `survey`, is the only
     one that is ever answered. A call spends at most `timeout` seconds on the network.
+
+    A survey whose budget is per round needs `allow_per_round`, and then has no default lifetime
+    budget.
     """
 
     def __init__(
@@ -62,6 +60,7 @@ class Client:
         survey: Survey | PathLike | None = None,
         max_epsilon: float = 10,
         allow_unprotected: Iterable[str] = (),
+        allow_per_round: bool = False,
         lifetime_budget: float | None = None,
         timeout: float = 10,
     ) -> None:
@@ -72,9 +71,8 @@ class Client:
         most = checked_limit(max_epsilon, "max_epsilon")
         budget = most if lifetime_budget is None else lifetime_budget
         allowed = _question_ids(allow_unprotected)
-        self._limits = Limits(
-            self._link.survey_id, most, checked_limit(budget, "lifetime_budget"), allowed
-        )
+        budget = checked_limit(budget, "lifetime_budget")
+        self._limits = Limits(self._link.survey_id, most, budget, allowed, allow_per_round is True)
         if isinstance(survey, str | os.PathLike):
             survey = self.survey_at(survey)
         if not isinstance(survey, Survey | None):
@@ -88,6 +86,9 @@ class Client:
         folder = Path(default_folder() if state_dir is None else state_dir, self._link.folder_name)
         self._state = State(folder / "state.sqlite3")
         self._memory = Memory(folder / "memory.sqlite3", lifetime_budget=budget)
+        self._per_round_memory = self._memory
+        if self._limits.allow_per_round and lifetime_budget is None:
+            self._per_round_memory = Memory(self._memory.path, lifetime_budget=math.inf)
 
     def submit(self, answers: Mapping[str, Any]) -> Receipt:
         """Answer the current round, with a dict from question ids to answers.
@@ -104,7 +105,7 @@ class Client:
             known = self._shipped or records.survey()
         if known is None:
             visit.wait_out_pause()  # With nothing to queue under, waiting beats losing the answer.
-        offer = visit.offer()
+        offer = visit.offer(known)
         # The pin is on disk before any answer is read. Otherwise a collector could try one list
         # of categories after another, and watch for the one that the answer fits.
         with self._state.locked() as records:
@@ -157,9 +158,11 @@ class Client:
         if queue:
             visit.wait_out_pause()
         if any(submission.round == UNKNOWN_ROUND for submission in queue):
-            offer = visit.offer()
             with self._state.locked() as records:
-                if (survey := records.survey()) is not None:
+                survey = records.survey()
+            offer = visit.offer(survey)
+            with self._state.locked() as records:
+                if survey is not None:
                     _current_round(records, survey, offer)
         visit.empty_queue()
         with self._state.locked() as records:
@@ -170,7 +173,9 @@ class Client:
 
     def cost(self) -> Cost:
         """What this respondent has spent on this survey: for one report, and in all."""
-        return self._memory.cost(self._respondent)
+        with self._state.locked() as records:
+            survey = self._shipped or records.survey()
+        return self._memory_for(survey).cost(self._respondent)
 
     @staticmethod
     def survey_at(path: PathLike) -> Survey:
@@ -187,8 +192,14 @@ class Client:
             records.pin(survey)
         return survey
 
-    def _draw(self, survey: Survey, round: str, answers: Mapping[str, Any]) -> Submission:
-        rows = draw_reports(survey, answers, self._memory, self._name)
+    def _memory_for(self, survey: Survey | None) -> Memory:
+        """One file, under the budget that this kind of survey has."""
+        return self._per_round_memory if survey and survey.budget_per == "round" else self._memory
+
+    def _draw(
+        self, survey: Survey, round: str, answers: Mapping[str, Any], never_silent: bool = False
+    ) -> Submission:
+        rows = draw_reports(survey, answers, self._memory_for(survey), self._name, never_silent)
         reports = {name: base64.b64encode(row).decode() for name, row in rows.items()}
         return Submission(
             os.urandom(16).hex(),
@@ -228,12 +239,12 @@ def _current_round(records: Records, survey: Survey, offer: Offer) -> str:
         if re.fullmatch(r"[1-9][0-9]{0,8}", stated):
             records.learn_round(stated)
         return records.last_round()
-    if survey.collection.rounds == "daily":
-        today = _today()
-        with suppress(ValueError):  # Around midnight the two clocks may disagree.
-            if abs((day := datetime.date.fromisoformat(stated)) - today).days <= 1:
-                return day.isoformat()
-        return today.isoformat()
+    if (kind := survey.collection.rounds) in CALENDAR:
+        today = _today().toordinal()
+        before, now, after = (
+            name_of_round(kind, round_at(kind, round_start(today + days))) for days in (-1, 0, 1)
+        )
+        return stated if stated in (before, after) else now  # At midnight, clocks may disagree.
     return ONLY_ROUND
 
 

@@ -17,9 +17,16 @@ RANK_BYTES = 2  # Of a remembered unit's rank among the sorted ids.
 
 
 def draw_reports(
-    survey: Survey, answers: Mapping[str, Any], memory: Memory, respondent: str
+    survey: Survey,
+    answers: Mapping[str, Any],
+    memory: Memory,
+    respondent: str,
+    never_silent: bool = False,
 ) -> dict[str, bytes]:
-    """A row for each unit that is asked, returned only once its cost is on disk."""
+    """A row for each unit that is asked, returned only once its cost is on disk.
+
+    With `never_silent`, a unit that the budget cannot pay for is sent without its answer.
+    """
     if not set(answers) <= set(survey.questions):
         # The key is not quoted: a mixed-up dict could have an answer there.
         raise InvalidValueError(
@@ -30,6 +37,8 @@ def draw_reports(
     for name, question in survey.questions.items():
         if not is_shown(question, survey.questions, codes):
             codes[name] = _code(question, None)
+    nothing = sendable(survey, {}) if never_silent else {}
+    blanks = {name: _code(survey.questions[name], answer) for name, answer in nothing.items()}
     coins, asked, rows = Coins(), list(survey.always_sent), {}
     with open_ledger(memory, [respondent]) as ledger:
         if ranked := sorted(survey.alternatives):
@@ -38,17 +47,31 @@ def draw_reports(
         for name in asked:
             unit = survey.units[name]
             spec, topic = unit.spec, question_topic(survey, unit)
-            code = (
-                cell_of(unit.members, survey.member_sizes, codes) if unit.members else codes[name]
-            )
+            code = _unit_code(survey, unit, codes)
+            blank = _unit_code(survey, unit, blanks) if never_silent else None
             if isinstance(spec, Repeated):
-                report = spec.report(code, coins, ledger, topic.name)
+                report = spec.report(code, coins, ledger, topic.name, blank)
+            elif never_silent and unit.protect and not ledger.affords(topic):
+                report = spec.draw(blank, coins)
             else:
                 report = spec.draw(code, coins)
                 if unit.protect:
                     ledger.charge(topic, [0])
             rows[name] = report.to_bytes(spec.width, "little")
     return rows
+
+
+def sendable(survey: Survey, values: Mapping[str, Any]) -> dict[str, Any]:
+    """An answer to each question. A value that cannot be sent counts as not recorded."""
+    answers: dict[str, Any] = {}
+    for name, question in survey.questions.items():
+        try:
+            _code(question, value := values.get(name))
+        except Exception:  # Whatever the cause, a report that stayed away would tell of the value.
+            ticks_nothing = "missing" not in question.spec.domain.describe()
+            value = () if ticks_nothing else None
+        answers[name] = value
+    return answers
 
 
 def asked_topic(survey: Survey) -> Topic:
@@ -63,6 +86,10 @@ def question_topic(survey: Survey, question: Question) -> Topic:
     """What a report with fresh noise is charged to. A repeated question takes only its name."""
     spec = question.spec
     return Topic(f"{survey.id}/{question.id}", spec.fingerprint, spec.epsilon, spec.epsilon)
+
+
+def _unit_code(survey: Survey, unit: Question, codes: Mapping[str, Any]) -> Any:
+    return cell_of(unit.members, survey.member_sizes, codes) if unit.members else codes[unit.id]
 
 
 def _code(question: Question, answer: Any) -> Any:

@@ -7,6 +7,7 @@ from .errors import InvalidValueError, MismatchError
 from .laws.projective import MAX_POINTS, Projective
 from .memory import exceeds
 from .repeated import Repeated
+from .rounds import CALENDAR
 from .survey import Survey
 
 MAX_SUBMISSION_BYTES = 1 << 19
@@ -18,6 +19,7 @@ class Limits:
     max_epsilon: float
     lifetime_budget: float
     allow_unprotected: frozenset[str]
+    allow_per_round: bool = False
 
     def check(self, survey: Survey) -> None:
         """Refuse a survey that asks too much. Every figure comes from the sampled parameters."""
@@ -26,7 +28,9 @@ class Limits:
                 f"The link is for the survey {self.survey_id!r}, and this one is {survey.id!r}. "
                 "Check the link."
             )
-        first_costs = []
+        if survey.budget_per == "round":
+            self._check_per_round(survey)
+        is_asked_again = survey.collection.rounds and survey.budget_per == "lifetime"
         for name, question in survey.units.items():
             if not question.protect:
                 if name not in self.allow_unprotected:
@@ -34,21 +38,17 @@ class Limits:
                         f"The question {name!r} is not protected: its true answer would be sent. "
                         f"To agree to that, pass allow_unprotected=[{name!r}]."
                     )
-            elif isinstance(question.spec, Repeated):
-                first_costs.append(question.spec.permanent.epsilon)
-            elif survey.collection.rounds is None:
-                first_costs.append(question.spec.epsilon)
-            else:
+            elif is_asked_again and not isinstance(question.spec, Repeated):
                 raise InvalidValueError(
                     f"The survey asks {name!r} in rounds with fresh noise each time, which would "
                     "give the answer away. Its curator must add permanent_epsilon."
                 )
-        if first_costs and survey.epsilon > self.max_epsilon:
+        first = first_cost(survey)
+        if first and survey.epsilon > self.max_epsilon:
             raise InvalidValueError(
                 f"One submission costs an epsilon of {survey.epsilon:.10g}, which is above "
                 f"max_epsilon={self.max_epsilon:g}. Do not answer, or raise max_epsilon."
             )
-        first = max(first_costs, default=0) if survey.ask == "one" else math.fsum(first_costs)
         if exceeds(first, self.lifetime_budget):
             raise InvalidValueError(
                 f"Over all rounds, one set of answers costs an epsilon of {first:.10g}, which is "
@@ -66,3 +66,22 @@ class Limits:
                 f"One submission would take more than {MAX_SUBMISSION_BYTES >> 10} KB. "
                 "The survey's curator must set max_bits."
             )
+
+    def _check_per_round(self, survey: Survey) -> None:
+        if survey.collection.rounds not in CALENDAR:
+            raise InvalidValueError(
+                "The survey spends its epsilon anew in each round, and its collector could open "
+                'any number of them. Its curator must set rounds = "daily", "weekly" or "monthly".'
+            )
+        if not self.allow_per_round:
+            raise InvalidValueError(
+                "The survey spends its epsilon anew in each round, so linked reports reveal more "
+                "and more. To agree to that, pass allow_per_round=True."
+            )
+
+
+def first_cost(survey: Survey) -> float:
+    """What a respondent's first submission adds to their lifetime cost."""
+    specs = [unit.spec for unit in survey.units.values() if unit.protect]
+    costs = [(spec.permanent if isinstance(spec, Repeated) else spec).epsilon for spec in specs]
+    return max(costs, default=0) if survey.ask == "one" else math.fsum(costs)

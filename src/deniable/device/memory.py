@@ -106,7 +106,10 @@ class Memory:
 class Ledger:
     """What a memory holds for one batch of respondents, while no one else can change it."""
 
-    def __init__(self, connection: sqlite3.Connection, names: list[str], simulated: bool) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, names: list[str], simulated: bool, budget: float
+    ) -> None:
+        self._budget = budget
         self._connection = connection
         self._names = names
         self._simulated = simulated
@@ -151,6 +154,18 @@ class Ledger:
         """Count a report with fresh noise. Each costs anew, so each gets an entry of its own."""
         self.recall(topic, places, [os.urandom(16)] * len(places), [b"\0"] * len(places))
 
+    def affords(self, topic: Topic, answer: bytes | None = None) -> bool:
+        """Whether the one respondent has this entry, or can pay for a new one."""
+        if (self._names[0], self._number(topic), answer) in self._known:
+            return True
+        spent = [self._prices[number] for _, number, _ in self._known]
+        return not exceeds(math.fsum([*spent, topic.entry_epsilon]), self._budget)
+
+    def overwrite(self, topic: Topic, row: int, width: int) -> None:
+        """Change the one respondent's single entry under a topic that costs nothing."""
+        entry = (self._names[0], self._number(topic), b"", row.to_bytes(width, "little"))
+        self._connection.execute("REPLACE INTO entries VALUES (?, ?, ?, ?)", entry)
+
     def _number(self, topic: Topic) -> int:
         self._connection.execute(
             "INSERT OR IGNORE INTO topics VALUES (NULL, ?, ?, ?, ?, ?)",
@@ -162,8 +177,9 @@ class Ledger:
         ).fetchone()
         return number
 
-    def _settle(self, budget: float) -> None:
+    def _settle(self) -> None:
         """Write the new entries, unless they take anyone past the budget."""
+        budget = self._budget
         if self._new and math.isfinite(budget):
             paying = {name for name, topic, _, _ in self._new if self._prices[topic]}
             spent = defaultdict(list)
@@ -184,9 +200,9 @@ class Ledger:
 def open_ledger(memory: Memory, names: list[str], simulated: bool = False) -> Iterator[Ledger]:
     """One batch's use of a memory. Nothing made in the block may be shown until it has ended."""
     with memory._database.transaction() as connection:
-        ledger = Ledger(connection, names, simulated)
+        ledger = Ledger(connection, names, simulated, memory.lifetime_budget)
         yield ledger
-        ledger._settle(memory.lifetime_budget)
+        ledger._settle()
 
 
 def respondent_name(respondent: Any) -> str:

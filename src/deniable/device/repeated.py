@@ -34,18 +34,35 @@ class Repeated(Spec[Any]):
     permanent: Unary | TickAll
     keep: Fraction
 
-    def report(self, code: int, coins: Coins, ledger: Ledger, question: str) -> int:
-        """A report from the ledger's one respondent."""
+    def report(
+        self, code: int, coins: Coins, ledger: Ledger, question: str, blank: int | None = None
+    ) -> int:
+        """A report from the ledger's one respondent.
+
+        Given `blank`, the code of no answer, it does not fail at the budget. The row that was last
+        used is used again, or else one for `blank`. Neither holds anything of the new answer.
+        """
+        topic, width = self.topic(question), self.permanent.width
+        last = Topic(question, f"{self.fingerprint} last")
+        answer, row = self._entry(code, coins, ledger, question)
+        if blank is not None and not ledger.affords(topic, answer):
+            _, row = self._entry(blank, coins, ledger, question)
+            return self._sent(ledger.recall_one(last, b"", row, width), coins)
+        row = ledger.recall_one(topic, answer, row, width)
+        if blank is not None:
+            ledger.overwrite(last, row, width)
+        return self._sent(row, coins)
+
+    def _entry(self, code: int, coins: Coins, ledger: Ledger, question: str) -> tuple[bytes, int]:
+        """The key of an answer's row, and a new row for it."""
         law = self.permanent
         if isinstance(law, TickAll):
             # Options that changed with the answer would announce the change.
             options = law.draw_options(coins)
             options = ledger.recall_one(self.options_topic(question), b"", options, law.width)
             truth = law.filled_in(options, code)  # Answers that agree on them share one row.
-            answer, row = truth.to_bytes(law.width, "little"), truth ^ law.flips(law.q, coins)
-        else:
-            answer, row = code.to_bytes(CODE_BYTES, "little"), law.draw(code, coins)
-        return self._sent(ledger.recall_one(self.topic(question), answer, row, law.width), coins)
+            return truth.to_bytes(law.width, "little"), truth ^ law.flips(law.q, coins)
+        return code.to_bytes(CODE_BYTES, "little"), law.draw(code, coins)
 
     def draw(self, code: int, coins: Coins) -> int:
         """The first report of a new respondent. Nothing is remembered, so no device sends it."""

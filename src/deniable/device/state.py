@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,12 +54,11 @@ class Submission:
     reason: str = ""
 
     @property
-    def body(self) -> bytes:
-        """The request that delivers it, the same every time."""
+    def entry(self) -> dict[str, object]:
+        """What a request says of it, the same every time."""
         entry = {"id": self.id, "reports": json.loads(self.reports)}
         extras = {"round": self.round, "invitation": self.invitation}
-        entry |= {key: value for key, value in extras.items() if value}
-        return json.dumps({"fingerprint": self.fingerprint, "submissions": [entry]}).encode()
+        return entry | {key: value for key, value in extras.items() if value}
 
 
 class State:
@@ -124,6 +122,29 @@ class Records:
         ).fetchone()
         return row and Submission(*row)
 
+    def companions(self, submission: Submission) -> list[Submission]:
+        """The same respondent's other queued rounds of that edition, which no one is sending."""
+        return self._select(
+            "status = 'queued' AND respondent = ? AND fingerprint = ? AND round NOT IN (?, ?) "
+            "AND id NOT IN (SELECT id FROM claims) ORDER BY rowid",
+            submission.respondent,
+            submission.fingerprint,
+            submission.round,
+            UNKNOWN_ROUND,
+        )
+
+    def last_reason(self, respondent: str) -> str:
+        """Why the latest submission was dropped, if it was."""
+        latest = self._select("respondent = ? ORDER BY rowid DESC LIMIT 1", respondent)
+        return latest[0].reason if latest else ""
+
+    def erase_queue(self) -> None:
+        """The rows stay, so that their rounds are not drawn again."""
+        self._execute("PRAGMA secure_delete = ON")
+        self._execute(
+            "UPDATE submissions SET status = 'dropped', reports = '{}' WHERE status != 'sent'"
+        )
+
     def claim(self, submission: Submission) -> None:
         self._execute("REPLACE INTO claims VALUES (?, ?)", (submission.id, time.time()))
 
@@ -175,12 +196,3 @@ class Records:
 @lru_cache(maxsize=4)  # Building the mechanisms is most of the cost of a submission.
 def _parsed(text: str) -> Survey:
     return Survey.from_document(parse_json(text, "resolved survey"))
-
-
-def default_folder() -> Path:
-    """Where this platform keeps a user's lasting application state."""
-    usual = {"win32": "~/AppData/Local", "darwin": "~/Library/Application Support"}
-    named = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_STATE_HOME", "")
-    return Path(
-        named if os.path.isabs(named) else usual.get(sys.platform, "~/.local/state"), "deniable"
-    )

@@ -52,12 +52,11 @@ class Reply:
         error = self.document.get("error")
         return isinstance(error, dict) and error.get("code") in REFUSALS.get(self.status, ())
 
-    @property
-    def is_acknowledgement(self) -> bool:
-        """Whether the collector has counted the one submission. A login page is a 200 too."""
-        counts = [self.document.get("accepted"), self.document.get("duplicates")]
-        are_numbers = all(type(count) is int for count in counts)
-        return self.status == 200 and are_numbers and counts in ([1, 0], [0, 1])
+    def acknowledges(self, submissions: int) -> bool:
+        """Whether the collector has counted that many. A login page is a 200 too."""
+        counts: list[Any] = [self.document.get("accepted"), self.document.get("duplicates")]
+        are_numbers = all(type(count) is int and count >= 0 for count in counts)
+        return self.status == 200 and are_numbers and sum(counts) == submissions
 
     @property
     def problem(self) -> str:

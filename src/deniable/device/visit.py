@@ -1,5 +1,6 @@
 """One call's dealings with the collector, within one deadline."""
 
+import json
 import logging
 import time
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from .transport import Reply
 _log = logging.getLogger("deniable.client")
 _CLAIM_SECONDS = 3.0
 _POLL_SECONDS = 0.05
+_BATCH_BYTES = 1 << 18  # Well within what a proxy takes by default.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Visit:
         self._state = stored
         self._deadline = time.monotonic() + seconds
         self._patience = min(_CLAIM_SECONDS, seconds / 2)
+        self._singly = False
         self.problem = ""
         self.dropped: list[str] = []
 
@@ -43,38 +46,47 @@ class Visit:
         if 0 < pause < (self._deadline - time.monotonic()) / 2:
             time.sleep(pause + 0.01)
 
-    def offer(self) -> Offer:
+    def offer(self, known: Survey | None = None) -> Offer:
+        """An edition later than the known one is not read, since it would not be answered."""
         reply = self._request(None)
         if reply.is_refusal:
             return Offer(refusal=reply.problem)
         if reply.status != 200 or reply.document.get("format") != FORMAT:
             self.problem = reply.problem
             return Offer()
+        refusal = "The survey is closed." if reply.document.get("closed") is True else ""
+        edition = reply.document.get("edition")
+        if known is not None and type(edition) is int and edition > known.edition:
+            return Offer(None, reply.document.get("round"), refusal)
         try:
             survey = Survey.from_document(reply.document)
         except (DeniableError, ValueError, ArithmeticError, RecursionError) as error:
             raise InvalidValueError(f"The collector's survey cannot be used. {error}") from None
-        refusal = "The survey is closed." if reply.document.get("closed") is True else ""
         return Offer(survey, reply.document.get("round"), refusal)
 
-    def take(self, records: Records, submission: Submission | None = None) -> Submission | None:
-        """Claim this submission, or else the next in the queue, if it can be sent now."""
+    def take(self, records: Records, submission: Submission | None = None) -> list[Submission]:
+        """Claim this submission, or else the next in the queue, with all that may go beside it.
+
+        A request tells the collector that its submissions belong together, so it is only ever one
+        respondent's.
+        """
         submission = submission or records.unclaimed(self._patience)
         if submission is not None and submission.round == state.UNKNOWN_ROUND:
             self.problem = self.problem or "The collector has not yet named the round."
         if submission is None or self.problem:
-            return None
-        records.claim(submission)
-        return submission
+            return []
+        room = 0 if self._singly else _BATCH_BYTES // len(json.dumps(submission.entry))
+        taken = [submission, *records.companions(submission)[:room]]
+        for each in taken:
+            records.claim(each)
+        return taken
 
-    def deliver(self, taken: Submission | None) -> None:
-        """Send what was taken, and then all of the queue that no other process is sending.
-
-        Each goes alone, because a collector takes a batch whole or not at all, and a batch would
-        tell it that the submissions belong together.
-        """
-        while taken is not None:
-            reply = self._request(taken.body)
+    def deliver(self, taken: list[Submission]) -> None:
+        """Send what was taken, and then all of the queue that no other process is sending."""
+        while taken:
+            entries = [submission.entry for submission in taken]
+            body = {"fingerprint": taken[0].fingerprint, "submissions": entries}
+            reply = self._request(json.dumps(body).encode())
             with self._state.locked() as records:
                 self._settle(records, taken, reply)
                 taken = self.take(records)
@@ -86,7 +98,7 @@ class Visit:
                 if not records.queue():
                     return
                 taken = self.take(records)
-            if taken is not None:
+            if taken:
                 self.deliver(taken)
             elif time.monotonic() < self._deadline:
                 time.sleep(_POLL_SECONDS)
@@ -98,15 +110,19 @@ class Visit:
         for oldest in others[: max(len(others) + 1 - state.MAX_QUEUE, 0)]:
             self._drop(records, oldest, f"The queue is full, at {state.MAX_QUEUE:,} submissions.")
 
-    def _settle(self, records: Records, submission: Submission, reply: Reply) -> None:
-        records.release(submission)
-        if reply.is_acknowledgement:
-            records.settle(submission, "sent")
+    def _settle(self, records: Records, taken: list[Submission], reply: Reply) -> None:
+        for submission in taken:
+            records.release(submission)
+        if reply.acknowledges(len(taken)):
+            for submission in taken:
+                records.settle(submission, "sent")
             records.end_back_off()
+        elif len(taken) > 1 and (reply.is_refusal or reply.status == 413):
+            self._singly = True  # A batch is refused whole, perhaps for one round that is too old.
         elif not reply.is_refusal:
             self.problem = reply.problem
-        elif records.current(submission).status != "sent":
-            self._drop(records, submission, reply.problem)
+        elif records.current(taken[0]).status != "sent":
+            self._drop(records, taken[0], reply.problem)
 
     def _drop(self, records: Records, submission: Submission, reason: str) -> None:
         records.settle(submission, "dropped", reason)

@@ -1,0 +1,79 @@
+"""What a bundle adds to an app's launch and exit. Run: python benchmarks/launch.py
+
+Apps run under `python -I -S`, with compiled files, in turns. Each figure is a median.
+"""
+
+import os
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from timing import verdict
+
+from deniable import Survey
+from deniable.bundle.plan import checked_plan
+from deniable.bundle.writing import write_bundle
+
+SURVEY = Path(__file__).parents[1] / "examples" / "telemetry-cli" / "survey.toml"
+APP = 'import telemetry as t; t.start(); t.set("system", "linux"); t.add("runs", 1)'
+WEEK = 7 * 86_400
+
+
+def run(folder, code, state="state"):
+    """CPU seconds and seconds on the clock, until the app has exited and its pipes are closed."""
+    command = [sys.executable, "-I", "-S", "-c", f"import sys; sys.path.append('.')\n{code}"]
+    settings = {"XDG_STATE_HOME": os.path.join(folder, state), "DENIABLE_STRICT": "1"}
+    before, start = cpu(), time.perf_counter()
+    subprocess.run(command, cwd=folder, env=settings, check=True, capture_output=True)
+    return cpu() - before, time.perf_counter() - start
+
+
+def cpu():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def install(folder, port):
+    plan = checked_plan(Survey.load(SURVEY), f"http://127.0.0.1:{port}/s/tally", "t", "opt-out")
+    write_bundle(plan, "python", Path(folder, "telemetry"))
+    run(folder, "import telemetry.device.reporting, telemetry.pinned")
+
+
+def launch_ratio(folder):
+    pairs = [(run(folder, APP)[0], run(folder, "import json, sqlite3")[0]) for _ in range(40)]
+    return statistics.median(ours / plain for ours, plain in pairs)
+
+
+def exit_delay(folder, name):
+    """A launch with a round to send, against an app that does nothing at all."""
+    delays = []
+    for device in range(9):
+        state = f"{name}-{device}"
+        run(folder, f"import time; time.time = lambda: {time.time() - WEEK}\n{APP}", state)
+        plain = run(folder, "pass")[1]
+        delays.append(run(folder, APP, state)[1] - plain)
+        time.sleep(0.5)  # The sender must not compete with the next launch.
+    return 1000 * statistics.median(delays)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, socket.socket() as collector:
+        collector.bind(("127.0.0.1", 0))
+        install(folder, collector.getsockname()[1])
+        ratio = launch_ratio(folder)
+        print(f"Launch CPU over `import json, sqlite3`: {ratio:.2f} (2: {verdict(ratio <= 2)})")
+        for name in ("down", "hanging"):
+            if name == "hanging":
+                collector.listen(64)
+            delay = exit_delay(folder, name)
+            print(f"Exit delay, collector {name}: {delay:.0f} ms (50: {verdict(delay < 50)})")
+        collector.close()
+        time.sleep(0.5)  # That ends the senders.
+
+
+if __name__ == "__main__":
+    main()

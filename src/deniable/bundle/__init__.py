@@ -1,0 +1,1 @@
+"""Packages that an app commits and ships, to report without Deniable installed."""
