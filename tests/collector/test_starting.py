@@ -246,3 +246,16 @@ def test_a_version_1_database_opens_and_takes_more(start, location):
     fresh = collector.new(1, invitation="code-3")
     assert collector.send(again + fresh).json() == {"accepted": 1, "duplicates": 1}
     assert collector.send(collector.new(1, invitation="code-0")).status_code == 403
+
+
+def test_editions_are_served_together_with_a_warning_for_each_that_a_client_refuses(serve):
+    assert "would refuse" not in serve().err
+    plain = "[questions.os]\ncategories = 3\nprotect = false\n"
+    for edition, more in [(2, ""), (3, plain)]:
+        Path(f"{edition}.toml").write_text(f"edition = {edition}\n{toml()}\n{more}")
+    outcome = serve("3.toml", "2.toml")
+    assert list(outcome.service.surveys["work"].editions) == [1, 2, 3]
+    said = " ".join(outcome.err.split())
+    assert said.count("would refuse") == 1
+    assert "work, edition 3: Warning" in said
+    assert "allow_unprotected=['os']" in said

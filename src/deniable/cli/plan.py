@@ -17,6 +17,7 @@ _POWER = "Power of a classic design"
     flag("epsilon", float, "Each person's privacy loss."),
     flag("respondents", int, "How many people answer."),
     flag("margin", float, "Half an interval's width: 0.02 is ±2 points."),
+    flag("change", float, "A change to see between two rounds: 0.02 is 2 points."),
     flag("confidence", float, "Of the intervals.", default=0.95),
     flag("max_bits", int, "The longest report allowed."),
 )

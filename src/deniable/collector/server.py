@@ -12,6 +12,7 @@ from deniable.collector.limits import DEFAULT_RATE_LIMIT, RateLimit
 from deniable.collector.metrics import Metrics
 from deniable.collector.service import Service
 from deniable.device.errors import InvalidValueError, printable
+from deniable.planning.budget import refusals
 from deniable.render.catalogue import say
 from deniable.render.epsilon import epsilon_text
 from deniable.survey.survey import Survey
@@ -58,6 +59,9 @@ def serve(
             print(_announcement(service, survey_id, shown, terminal), flush=True)
         for message in _notes(service, token, new_token):
             note(message)
+        for survey in surveys:
+            for warning in refusals(survey):
+                note(f"{_name(survey)}: {warning}" if len(surveys) > 1 else warning)
         if not public_url and not addresses.is_local(service.public_url):
             note(say("serve.guessed_links"))
         note(say("serve.listening", url=addresses.own_url(listener)))
@@ -91,20 +95,24 @@ def prepare(
 
 def _load_surveys(paths: Sequence[PathLike], min_respondents: int | None) -> list[Survey]:
     surveys = []
-    files: dict[str, PathLike] = {}
+    files: dict[tuple[str, int], PathLike] = {}
     for path in paths:
         survey = Survey.load(path)
-        if survey.id in files:
+        if (key := (survey.id, survey.edition)) in files:
             raise InvalidValueError(
-                f"{files[survey.id]} and {path} both have the id {survey.id!r}. "
-                "Give each survey its own id."
+                f"{files[key]} and {path} both have the id {survey.id!r}. "
+                "Give each survey its own id, or its own edition."
             )
-        files[survey.id] = path
+        files[key] = path
         if min_respondents is not None:
             settings = replace(survey.collection, min_respondents=min_respondents)
             survey = replace(survey, collection=settings)
         surveys.append(survey)
-    return surveys
+    return sorted(surveys, key=lambda survey: survey.edition)  # The newest's settings come last.
+
+
+def _name(survey: Survey) -> str:
+    return survey.id + f", edition {survey.edition}" * (survey.edition > 1)
 
 
 def _notes(service: Service, token: str | None, new_token: str | None) -> Iterator[str]:

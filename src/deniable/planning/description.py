@@ -10,6 +10,7 @@ from deniable.device.cells import fold
 from deniable.device.errors import listing, quoted
 from deniable.device.question import used
 from deniable.mechanisms.repeated import Repeated
+from deniable.planning.budget import per_round_notes, refusals
 from deniable.planning.explanation import explanation
 from deniable.render.catalogue import look_up, say
 from deniable.render.display import mechanism_text
@@ -34,6 +35,8 @@ def describe(survey: Survey) -> Printout:
     }
     document = {
         **{key: resolved[key] for key in ("id", "title", "fingerprint", "epsilon", "ask")},
+        "edition": survey.edition,
+        "budget_per": survey.budget_per,
         "questions": {
             name: facts[name] | {"description": question.spec.describe()}
             for name, question in questions.items()
@@ -42,11 +45,15 @@ def describe(survey: Survey) -> Printout:
         "privacy": _privacy(survey),
         "stored": _stored(survey),
         "not_protected": _not_protected(survey),
+        **used(warnings=refusals(survey)),
     }
     stated = {key: getattr(survey, key) for key in ("id", "fingerprint", "consent", "contact")}
     header = [say(f"describe.{key}", **stated) for key, value in stated.items() if value]
+    if _has_editions(survey):
+        header.insert(1, say("describe.edition", edition=str(survey.edition)))
     header += _languages(survey)
     header += [line for question in questions.values() for line in _near_duplicates(question)]
+    header += document.get("warnings", [])
     sections = [
         (survey.title or survey.id, header),
         (say("describe.privacy.title"), document["privacy"]),
@@ -63,6 +70,11 @@ def describe(survey: Survey) -> Printout:
     ]
     tables = [Table(title, notes=[f"- {line}" for line in lines]) for title, lines in sections]
     return Printout(document, [{"question": name, **facts[name]} for name in facts], tables)
+
+
+def _has_editions(survey: Survey) -> bool:
+    """One that runs in rounds may get a second edition while devices still answer the first."""
+    return survey.edition > 1 or survey.collection.rounds is not None
 
 
 def _languages(survey: Survey) -> list[str]:
@@ -120,7 +132,7 @@ def _privacy(survey: Survey) -> list[str]:
         lines.append(say("describe.privacy.repeated", epsilon=epsilon_text(lasting)))
         if fresh := sum(m.epsilon for m in protected if not isinstance(m, Repeated)):
             lines.append(say("describe.privacy.fresh", epsilon=epsilon_text(fresh)))
-    return lines
+    return [*lines, *per_round_notes(survey)]
 
 
 def _with_follow_ups(question: Question, survey: Survey) -> float:
@@ -149,6 +161,8 @@ def _not_protected(survey: Survey) -> list[str]:
     for name, question in survey.questions.items():
         if question.protect and follow_ups(question, survey.questions):
             lines.append(say("describe.not_protected.timing", question=repr(name)))
+    if _has_editions(survey):
+        lines.append(say("describe.not_protected.edition"))
     if survey.completion_url:
         lines.append(say("describe.not_protected.completion", link=survey.completion_url))
     return lines + look_up("describe.not_protected.always")

@@ -24,7 +24,7 @@ def requested_plan(
             "Try: deniable plan --categories 14 --epsilon 2 --margin 0.02"
         )
     if test["design"] is not None:
-        if any(accuracy[key] is not None for key in ("epsilon", "margin", "max_bits")):
+        if any(accuracy[key] is not None for key in ("epsilon", "margin", "max_bits", "change")):
             raise InvalidValueError(
                 "--design goes with --prevalence, and --respondents or --power."
             )

@@ -14,6 +14,7 @@ from deniable.estimation.shares import lower_bound
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.mechanisms.choose import best_of, candidates
+from deniable.planning.change import plan_change
 from deniable.planning.margins import (
     margin_text,
     noise_warning,
@@ -108,13 +109,24 @@ def plan(
     margin: float | None = None,
     confidence: float = 0.95,
     max_bits: int | None = None,
+    change: float | None = None,
 ) -> Any:
     """Given two of `epsilon`, `respondents` and `margin`, find the third.
 
     The margin is half the widest interval that a share can get: 0.02 is two percentage points.
     A `Survey` or a mechanism in place of the categories fixes epsilon, so give one of the others.
+    Or give it `change` alone, for the respondents that each of two rounds needs to show that much.
     """
     check_confidence(confidence)
+    if change is not None:
+        others = (epsilon, respondents, margin, max_bits)
+        if not isinstance(categories, Survey | Mechanism) or others.count(None) < len(others):
+            raise InvalidValueError(
+                "change goes with a survey or a mechanism, and finds the respondents. Leave out "
+                "epsilon, respondents, margin and max_bits. "
+                "Try: deniable plan survey.toml --change 0.02"
+            )
+        return plan_change(categories, float(fraction(change, "change")), confidence)
     if respondents is not None:
         respondents = whole_number(respondents, "respondents", 1, 10**15)
     if margin is not None:
@@ -123,7 +135,7 @@ def plan(
         if epsilon is not None or max_bits is not None or (respondents is None) == (margin is None):
             raise InvalidValueError(
                 "The survey or mechanism already fixes epsilon and the size of a report. "
-                "Give only respondents, or only margin."
+                "Give only respondents, or only margin, or only change."
             )
         return plan_fixed(categories, respondents, margin, confidence)
     if [epsilon, respondents, margin].count(None) != 1:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from deniable.device.errors import InvalidValueError
 from deniable.mechanisms.base import Mechanism
 from deniable.planning.asking import Asking
+from deniable.planning.budget import budget_notes
 from deniable.planning.expected import Variance
 from deniable.planning.margins import (
     margin_text,
@@ -144,6 +145,8 @@ def plan_fixed(
         rows.append(row | (_errors(asking, name, respondents) if asking else {}))
     if any(lost):
         notes.append(say("plan.survey.tables_lost", lost=sum(lost), tables=len(lost)))
+    if isinstance(fixed, Survey):
+        notes += budget_notes(fixed)
     return SurveyPlan(fixed.epsilon, respondents, confidence, rows, notes, asking)
 
 
