@@ -25,6 +25,7 @@ _CANDIDATES = "For text questions: count these answers, one on each line."
     "which",
     flag("survey_id", str, _SURVEY, "ID", _WHICH, spelt="--survey"),
     flag("round", str, "The round, where there are several.", "NAME", _WHICH),
+    flag("edition", int, "Only this edition. By default, all are pooled.", "N", _WHICH, min=1),
     flag("by", str, _BY, "COLUMN", _WHICH),
 )
 @gathering(

@@ -41,6 +41,7 @@ def aggregate(
     pool = Pool(round=None if round is None else str(round))
     for path in files_of(reports if source is None else source):
         pool.add_report_file(os.fspath(path))
+    pool.require_one_edition("Add up each by itself, or pool them with `deniable estimate`.")
     run = run_jobs if source is None else partial(_count_frame, reports)
     return dict(pool.totals(partial(run, scheduler)).overall)
 

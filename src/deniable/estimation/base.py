@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from deniable.bulk.kernels.base import Kernel
 from deniable.device.laws.base import UNPROTECTED
+from deniable.device.question import used
 from deniable.render import display
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.epsilon import json_epsilon
@@ -34,6 +35,8 @@ class Basis:
     interval: str = "exact"
     simulated: bool = False
     notes: tuple[str, ...] = ()  # Sentences shown under the table.
+    editions: tuple[int, ...] = ()  # Those that it pools, if the survey has editions.
+    approximate: bool = False
 
     @property
     def noisy(self) -> bool:
@@ -120,9 +123,14 @@ def entry_of(
         "n": basis.n,
         "epsilon": json_epsilon(basis.epsilon),
         "mechanism": basis.mechanism,
+        **used(editions=list(basis.editions), approximate=basis.approximate),
         **figures,
     }
     return entry | {"notes": list(dict.fromkeys(filter(None, said)))} if any(said) else entry
+
+
+def basis_of(estimate: BaseEstimate) -> Basis:
+    return estimate._basis
 
 
 def heading_of(estimate: BaseEstimate) -> dict[str, Any]:

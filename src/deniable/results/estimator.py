@@ -11,9 +11,11 @@ from deniable.estimation.base import BaseEstimate
 from deniable.estimation.estimate import CONSISTENT_METHODS, made_consistent
 from deniable.estimation.intervals import check_confidence
 from deniable.mechanisms.tally import Tally
+from deniable.results.attrition import falling_away
+from deniable.results.editions import EditionFindings
 from deniable.results.groups import Finding, Group
 from deniable.results.joint import JointFindings, TableSums, group_sizes, without_groups
-from deniable.results.pool import Totals
+from deniable.results.totals import Totals
 from deniable.survey.question_types import QuestionType, type_of
 from deniable.survey.resolved import Question
 
@@ -49,10 +51,16 @@ class Estimator:
     def findings(self, totals: Totals, least: int = 1) -> Iterator[tuple[str, Finding | None]]:
         """For each question and then each table; `None` if it has fewer than `least` reports."""
         sizes = group_sizes(totals)
-        for name, finding in self._findings(totals, least):
-            yield name, finding and replace(finding, sizes=sizes)
+        rounds = totals.group_order if totals.is_trend else ()
+        notes = list(filter(None, [falling_away([totals.people(name) for name in rounds])]))
+        for name, found in self._findings(totals, least):
+            yield name, found and replace(found, sizes=sizes, notes=[*found.notes, *notes])
 
     def _findings(self, totals: Totals, least: int) -> Iterator[tuple[str, Finding | None]]:
+        if totals.editions:
+            raw = replace(self, consistent=False)
+            yield from EditionFindings(totals, raw.estimate, raw.pooled, self._adjusted, least)
+            return
         survey = totals.survey
         joint = survey and JointFindings(survey, totals, self.pooled, least)
         for name in [*survey.questions, *survey.tables] if survey else totals.overall:

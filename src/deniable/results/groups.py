@@ -7,6 +7,7 @@ from typing import Any
 
 from deniable.estimation.base import BaseEstimate, entry_of
 from deniable.render.display import MOST_PRINTED
+from deniable.survey.survey import Survey
 
 
 class Group:
@@ -68,6 +69,7 @@ class Finding:
     more: Mapping[str, Any] = field(default_factory=dict)  # Further keys of the JSON entry.
     group_notes: Sequence[str] = ()  # They may name any group, and go when the groups do.
     sizes: Mapping[str, int] = field(default_factory=dict)  # Of whole groups, if some were asked.
+    survey: Survey | None = None  # The edition that words it, where there are editions.
 
     @property
     def simulated(self) -> bool:

@@ -12,8 +12,8 @@ from deniable.estimation.joint.pooling import Observed, Pooled
 from deniable.mechanisms.tally import Tally
 from deniable.render.catalogue import say
 from deniable.results.groups import Finding, Group
-from deniable.results.pool import Totals
 from deniable.results.sums import Sum
+from deniable.results.totals import Totals
 from deniable.survey.survey import Survey
 
 
@@ -113,24 +113,29 @@ class JointFindings:
     def finding(self, name: str) -> Finding:
         by, overall = self.totals.by, self.estimate(self.everyone, name)
         if by in self.survey.member_sizes:
-            return self._read_off(name, overall, str(by))
+            return self.read_off(name, Finding(overall), str(by), self.everyone)
         parts = {key: _GroupSums(tables, name) for key, tables in self._groups.items()}
         estimate = partial(self.estimate, name=name)
         groups = {key: Group(part, estimate) for key, part in parts.items() if part.n}
         return Finding(overall, by=by, groups=groups, group_notes=self.totals.notes)
 
-    def _read_off(self, name: str, overall: BaseEstimate, by: str) -> Finding:
+    def sums(self, name: str) -> dict[str | None, Any]:
+        """Of each group, and under `None` of everyone. Each acts as a `Sum` does."""
+        parts = [(None, self.everyone), *self._groups.items()]
+        return {key: _GroupSums(tables, name) for key, tables in parts}
+
+    def read_off(self, name: str, found: Finding, by: str, tables: TableSums) -> Finding:
         """The groups of a protected question, which only a table that holds both can show."""
         if name == by or name in self.survey.tables:
-            return Finding(overall)
-        for id in self.everyone.sums:
+            return found
+        for id in tables.sums:
             holds_both = {name, by} <= set(self.survey.tables[id].members)
-            if holds_both and self.everyone.people(id) >= self.least:
-                pair = arranged(self.estimate(self.everyone, id), (by, name))
+            if holds_both and tables.people(id) >= self.least:
+                pair = arranged(self.estimate(tables, id), (by, name))
                 assert isinstance(pair, TableEstimate)
                 groups = {group_text(label): group for label, group in pair.by(by).items()}
-                return Finding(overall, by=by, groups=groups)
-        return without_groups(Finding(overall), by)
+                return replace(found, by=by, groups=groups)
+        return without_groups(found, by)
 
     @cached_property
     def _groups(self) -> dict[str, TableSums]:
@@ -142,12 +147,12 @@ class JointFindings:
 
 
 def group_sizes(totals: Totals) -> dict[str, int]:
-    """Of everyone, where each person sends one of the tables, and so no table has them all."""
-    if not (totals.survey and totals.survey.tables and totals.survey.alternatives):
+    """Of everyone, where people send different tables or editions, and so none has them all."""
+    survey = totals.survey
+    if not (len(totals.editions) > 1 or (survey and survey.tables and survey.alternatives)):
         return {}
-    drawn = [totals.groups.get(name, {}) for name in totals.survey.alternatives]
-    return {key: sum(x[key].n for x in drawn if key in x) for key in totals.group_order}
+    return {key: totals.people(key) for key in totals.group_order}
 
 
 def without_groups(finding: Finding, by: str) -> Finding:
-    return replace(finding, notes=[say("joint.in_no_table_with", by=by)])
+    return replace(finding, notes=[*finding.notes, say("joint.in_no_table_with", by=by)])

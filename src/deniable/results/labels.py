@@ -5,7 +5,20 @@ from typing import Any
 
 from deniable.bulk.groups import group_text, unused
 from deniable.render.catalogue import say
+from deniable.results.groups import Finding
 from deniable.survey.resolved import Question
+from deniable.survey.survey import Survey
+
+
+def questions_of(findings: Mapping[str, Finding], survey: Survey | None) -> dict[str, Question]:
+    """The survey's, and those of other editions where the findings are about those."""
+    questions = dict(survey.questions) if survey else {}
+    for name, found in findings.items():
+        if found.survey:
+            for id, question in found.survey.questions.items():
+                if id == name or id not in questions:
+                    questions[id] = question
+    return questions
 
 
 def worded(

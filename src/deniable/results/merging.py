@@ -68,7 +68,9 @@ class Merger:
             if small := ", ".join(key for key in every if key not in groups):
                 about.append(say("groups.rounds_left_out", least=self.least, rounds=small))
             estimate = groups[latest].estimate()
-            shown[name] = Finding(estimate, notes, finding.by, groups, group_notes=about)
+            shown[name] = replace(
+                finding, estimate=estimate, notes=notes, groups=groups, group_notes=about
+            )
         return shown
 
     def _split(self, name: str, finding: Finding) -> Finding:

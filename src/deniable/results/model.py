@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,7 @@ from deniable.render.voice import Voice
 from deniable.render.writers import columns_of
 from deniable.reports.header import ROUND
 from deniable.results.groups import Entries, Finding
-from deniable.results.labels import group_names, worded
+from deniable.results.labels import group_names, questions_of, worded
 from deniable.results.merging import Merger
 from deniable.survey.survey import Survey
 from deniable.system.paths import natural_order
@@ -141,9 +142,10 @@ def entries_of(
     results: Results, rows: int | None, cells: int | None = None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """The document's questions and tables, one at a time. `cells` is the limit for a table."""
-    questions = results._survey.questions if results._survey else {}
     language = results._merged_in or ENGLISH
     for name, finding in results._findings.items():
+        survey = finding.survey or results._survey
+        questions = survey.questions if survey else {}
         limit = (cells or rows) if isinstance(finding.estimate, TableEstimate) else rows
         wording = partial(worded, name=name, questions=questions, language=language)
         entry = wording(finding.entry(limit))
@@ -164,13 +166,17 @@ def passed_on(results: Results, language: str | None = None) -> Results:
         language = language or survey.language
         survey = survey.in_language(language)
     least = (survey.collection if survey else Collection()).min_respondents
-    merger = Merger(survey.questions if survey else {}, least, Voice.of(language or "").language)
+    findings = {
+        name: replace(found, survey=found.survey and found.survey.in_language(language or ""))
+        for name, found in results._findings.items()
+    }
+    merger = Merger(questions_of(findings, survey), least, Voice.of(language or "").language)
     if _is_trend(results):
-        findings = merger.rounds(results._findings)
+        findings = merger.rounds(findings)
         shown = [label for found in findings.values() for label in found.groups]
         round = max(shown, key=natural_order, default=round)
     else:
-        findings = merger.groups(results._findings)
+        findings = merger.groups(findings)
     merged = Results(findings, survey, round)
     merged._merged_in = merger.language
     return merged

@@ -15,6 +15,7 @@ from deniable.render.grid import clearest, link_of, shown_in_full
 from deniable.render.page import Section, results_page
 from deniable.render.voice import Voice
 from deniable.results.groups import Finding, Group
+from deniable.results.labels import questions_of
 from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
 
@@ -39,7 +40,7 @@ def page_of(
     document: Json, findings: Mapping[str, Finding], survey: Survey | None, language: str
 ) -> str:
     """For what `for_page` gave, and its lazy document."""
-    voice, questions = Voice.of(language), survey.questions if survey else {}
+    voice, questions = Voice.of(language), questions_of(findings, survey)
     numbers = {name: at for at, name in enumerate(questions or document["questions"], 1)}
     sections = []
     for name, entry in document["questions"].items():
@@ -53,7 +54,10 @@ def page_of(
     if survey is None:
         return results_page(voice, document, sections)
     epsilon = survey.epsilon if any(question.protect for question in questions.values()) else None
-    tables, places = document.get("tables", {}), list(survey.tables)
+    tables, places = (
+        document.get("tables", {}),
+        list({**survey.tables, **document.get("tables", {})}),
+    )
     members = {
         name: [_asked(id, numbers[id], questions) for id in tables[name]["questions"]]
         for name in tables

@@ -2,63 +2,59 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from deniable.bulk.columns import as_column
-from deniable.bulk.groups import (
-    group_order,
-    group_text,
-    look_alike_notes,
-    marker_notes,
-    unused,
-)
 from deniable.device.canonical import difference
 from deniable.device.cells import fold
-from deniable.device.errors import InvalidValueError, MismatchError, listing, naming, quoted
+from deniable.device.errors import (
+    InvalidValueError,
+    MismatchError,
+    UnknownKeyError,
+    listing,
+    naming,
+)
+from deniable.device.exact import whole_number
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.reports import identify
-from deniable.mechanisms.tally import Tally, empty_tally, with_origin
-from deniable.render.catalogue import say
+from deniable.mechanisms.tally import Tally, with_origin
 from deniable.reports.header import ROUND
 from deniable.reports.reader import ReportFile, SeveralRounds
 from deniable.reports.writer import UNNAMED_QUESTION
-from deniable.results.sums import Sum, tally_of
-from deniable.results.tallying import BLANK, Job, Tallies, grouping_column, run_jobs
+from deniable.results.tallying import Job, Tallies, grouping_column, run_jobs
+from deniable.results.totals import Totals, arranged, labelled
 from deniable.survey.responses import SurveyReports
 from deniable.survey.survey import Survey
 from deniable.system.paths import natural_order
 from deniable.system.progress import Progress, no_progress
 from deniable.system.storage import PathLike
 
+__all__ = ["Pool", "Totals", "require_survey"]
+
 Runner: TypeAlias = Callable[[Sequence[Job], Progress], Tallies]
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Pooled reports. `survey` is `None` if they all came from tally files."""
-
-    survey: Survey | None
-    overall: Mapping[str, Tally]  # By unit, in order. With groups of rounds, the latest.
-    by: str | None = None
-    groups: Mapping[str, Mapping[str, Sum]] = field(default_factory=dict)  # By unit.
-    round: str | None = None  # That of `overall`.
-    notes: tuple[str, ...] = ()  # About the groups, for each question that has them.
-    group_order: tuple[str, ...] = ()
 
 
 class Pool:
     """Takes inputs one by one, and reads the rows of report files only once all of them fit."""
 
     def __init__(
-        self, *, survey_id: str | None = None, round: str | None = None, by: str | None = None
+        self,
+        *,
+        survey_id: str | None = None,
+        round: str | None = None,
+        by: str | None = None,
+        edition: int | None = None,
     ) -> None:
         self.survey_id = survey_id
+        self.edition = edition if edition is None else whole_number(edition, "edition", 1)
         self._round = round
         self._by = by
-        self._survey: Survey | None = None
-        self._questions: dict[str, tuple[Mechanism, object]] = {}  # With who first had each.
-        self._counted: dict[tuple[str, str], dict[str | None, object]] = {}
+        self._surveys: dict[int, tuple[Survey, object]] = {}  # With who first had each.
+        self._units: dict[int, dict[str, tuple[Mechanism, object]]] = {}  # Likewise, by edition.
+        self._grouped: set[int] = set()
+        self._ungrouped: dict[int, Exception] = {}  # Why an edition cannot form the groups.
+        self._counted: dict[tuple[str, str], dict[tuple[str | None, int | None], object]] = {}
         self._rounds: set[str] = set()
         self._by_round = False
         self._jobs: list[Job] = []
@@ -69,10 +65,13 @@ class Pool:
         file = ReportFile(path)
         header = file.header
         self.add_survey(path, header.survey)
+        edition = header.survey.edition
         # Thousands of parts share one copy of the survey.
-        file.header = replace(header, survey=self._survey or header.survey)
-        if header.rows and (rounds := self.wanted_rounds(path, header.rounds)):
-            self._claim(path, header.sources, header.survey.units, rounds)
+        file.header = replace(header, survey=self._surveys[edition][0])
+        if not (header.rows and self.wants(header.survey)):
+            return
+        if rounds := self.wanted_rounds(path, header.rounds):
+            self._claim(path, header.sources, header.survey.units, rounds, edition)
             by = self.grouping(path, header.survey, header.kept, bool(header.rounds))
             self._jobs.append(Job(file, self._round, by))
 
@@ -88,7 +87,7 @@ class Pool:
             column = reports.kept[kept.pop()]  # Each row's round comes after what was kept.
             named = list(as_column(column).dictionary()[0])
         rounds = [name for name in named if name is not None]
-        if len(reports) and self.wanted_rounds(place, rounds):
+        if len(reports) and self.wants(reports.survey) and self.wanted_rounds(place, rounds):
             by = self.grouping(place, reports.survey, kept, bool(rounds))
             self.add_submissions(place, [reports], by, column)
 
@@ -97,22 +96,44 @@ class Pool:
         self._loose.append((place, tally))
 
     def add_survey(self, place: object, survey: Survey) -> None:
-        """Check the survey that an input belongs to."""
+        """Check the survey that an input belongs to. It may be any edition of the others'."""
         require_survey(place, survey, self.survey_id)
-        if self._survey is None:
-            self._survey = survey
-            self._questions = {name: (q.mechanism, place) for name, q in survey.units.items()}
-        first = next(iter(self._questions.values()))[1]
+        some = next(iter(self._surveys.values()), (survey, place))
+        known, first = self._surveys.get(survey.edition, (survey, place))
+        if some[0].id != survey.id:
+            known, first = some
         problem = f"{place} and {first} belong to different surveys"
-        self._survey.require_same(survey, problem, "Estimate each by itself.")
+        known.require_same(survey, problem, "Estimate each by itself.")
+        if survey.edition not in self._surveys:
+            self._surveys[survey.edition] = survey, place
+            if self.wants(survey):
+                units = survey.units.items()
+                self._units[survey.edition] = {name: (q.mechanism, place) for name, q in units}
 
-    def add_tallies(self, place: object, tallies: Mapping[str, Tally]) -> None:
-        """Add sums from an input whose survey and round have been checked."""
+    def require_one_edition(self, fix: str) -> None:
+        """For a caller that needs one mechanism for each question."""
+        if len(self._units) > 1:
+            first, second, *_ = (self._surveys[edition][1] for edition in self._units)
+            places = first if first == second else f"{first} and {second}"
+            raise MismatchError(f"{places}: These hold the editions {listing(self._units)}. {fix}")
+
+    def wants(self, survey: Survey) -> bool:
+        """Whether this edition's reports count. The others' are passed over when they are added."""
+        return self.edition in (None, survey.edition)
+
+    def add_tallies(
+        self, place: object, tallies: Mapping[str, Tally], survey: Survey | None = None
+    ) -> None:
+        """Add sums from an input whose survey and round have been checked.
+
+        `survey` is their edition, and by default the newest.
+        """
+        edition = survey.edition if survey else max(self._surveys)
         for name, tally in tallies.items():
-            if tally.n:
+            if tally.n and edition in self._units:
                 origin = tally.origin
-                self._claim(place, origin.sources | origin.batches, [name], [origin.round])
-                self._tallies.add(name, tally)
+                self._claim(place, origin.sources | origin.batches, [name], [origin.round], edition)
+                self._tallies.add(name, tally, edition)
 
     def add_submissions(
         self, place: object, batches: Iterable[SurveyReports], by: str | None, rounds: Any = None
@@ -121,13 +142,14 @@ class Pool:
         counted = Tallies()
         with naming(place):
             for batch in batches:
-                counted.count(batch, rounds, round=self._round, by=by)
+                if self.wants(batch.survey):
+                    counted.count(batch, rounds, round=self._round, by=by)
         self.add_counted(place, counted)
 
     def add_counted(self, place: object, counted: Tallies) -> None:
         """The same, for a caller that has counted the rows at its own pace."""
-        for (name, round), origin in counted.origins.items():
-            self._claim(place, origin.sources | origin.batches, [name], [round])
+        for (name, round, _, edition), origin in counted.origins.items():
+            self._claim(place, origin.sources | origin.batches, [name], [round], edition)
         self._tallies.update(counted)
 
     def wanted_rounds(self, place: object, rounds: Sequence[str]) -> Sequence[str | None]:
@@ -158,38 +180,41 @@ class Pool:
                 f"{place}: A tally file has only sums, and one question's reports have no other "
                 f"column, so this cannot be split by {self._by!r}. Give the report files."
             )
-        with naming(place):
-            self._by = grouping_column(self._by, survey, kept)  # As the data spells it.
+        try:
+            with naming(place):
+                self._by = grouping_column(self._by, survey, kept)  # As the data spells it.
+        except (InvalidValueError, UnknownKeyError) as error:  # Another edition may have it.
+            self._ungrouped.setdefault(survey.edition, error)
+            return None
+        self._grouped.add(survey.edition)
         return None if self._by in survey.member_sizes else self._by  # Tables give those.
 
     def totals(self, run: Runner = run_jobs, progress: Progress = no_progress) -> Totals:
         """Count everything. Call it once."""
+        if self.edition is not None and self.edition not in self._surveys:
+            known = f"Choose from {listing(sorted(self._surveys))}." if self._surveys else ""
+            raise InvalidValueError(
+                f"There are no reports of edition {self.edition}. "
+                f"{known or 'A tally does not say its edition, so leave that out.'}"
+            )
+        for edition, error in sorted(self._ungrouped.items(), reverse=True):
+            if edition in self._grouped or not self._grouped & self._units.keys():
+                raise error
+        self._units = dict(sorted(self._units.items())) or {1: {}}
         for path, tally in sorted(self._loose, key=lambda pair: pair[1].origin.question is None):
             self._add_loose(path, tally)
-        round = self._shown_round()
+        round, by = self._shown_round(), ROUND if self._by_round else self._by
         self._tallies.update(run(self._jobs, progress))
-        sums = {name: empty_tally(known[0], name) for name, known in self._questions.items()}
-        for (name, own_round), origin in self._tallies.origins.items():
-            if own_round in (None, round):
-                sums[name] = with_origin(sums[name], sums[name].origin.merged(origin))
-        parts: dict[str, list[Sum]] = {}
-        groups: dict[str, dict[str, Sum]] = {}
-        for key, total in self._tallies.by_key.items():
-            if key.round in (None, round):
-                parts.setdefault(key.question, []).append(total)
-            label = key.round if self._by_round else key.group
-            if label is not None and (self._by_round or fold(key.question) != fold(self._by or "")):
-                found = groups.setdefault(key.question, {})
-                found[label] = found[label] + total if label in found else total
-        for name, own in parts.items():
-            sums[name] += tally_of(own)
-        by = ROUND if self._by_round else self._by
-        labels, notes = self._labels(by or "", set().union(*groups.values()))
-        ordered = {
-            name: {label: found[key] for key, label in labels.items() if key in found}
-            for name, found in groups.items()
-        }
-        return Totals(self._survey, sums, by, ordered, round, tuple(notes), tuple(labels.values()))
+        editions = {}
+        for edition, units in self._units.items():
+            survey = self._surveys[edition][0] if self._surveys else None
+            frame = Totals(survey, {}, None if edition in self._ungrouped else by, round=round)
+            mechanisms = {name: known[0] for name, known in units.items()}
+            editions[edition] = arranged(self._tallies, edition, mechanisms, frame, self._by_round)
+        editions = labelled(editions, self._by_round)
+        if self._surveys.keys() <= {1}:
+            return editions[1]
+        return replace(editions[max(editions)], by=by, editions=editions)
 
     def _shown_round(self) -> str | None:
         rounds = sorted(self._rounds, key=natural_order)
@@ -207,8 +232,18 @@ class Pool:
         return rounds[-1] if rounds else None
 
     def _add_loose(self, path: object, tally: Tally) -> None:
-        name = self._question_of(path, tally)
-        mechanism, first = self._questions.setdefault(name, (tally.mechanism, path))
+        """A tally does not say its edition, so it joins the newest that it fits."""
+        named = tally.origin.question
+        fitting = (
+            (edition, name)
+            for edition, units in self._units.items()
+            for name, (mechanism, _) in units.items()
+            if mechanism == tally.mechanism
+        )
+        edition = max((key for key, name in fitting if named in (None, name)), default=0)
+        units = self._units[edition := edition or max(self._units)]
+        name = self._question_of(path, tally, units)
+        mechanism, first = units.setdefault(name, (tally.mechanism, path))
         if mechanism != tally.mechanism:
             differences = difference(tally.mechanism.to_dict(), mechanism.to_dict())
             raise MismatchError(
@@ -218,11 +253,14 @@ class Pool:
         round = tally.origin.round
         if self.wanted_rounds(path, [] if round is None else [round]):
             self.grouping(path, None, (), round is not None)
-            self.add_tallies(path, {name: with_origin(tally, replace(tally.origin, question=name))})
+            if tally.n:
+                origin = replace(tally.origin, question=name)
+                self._claim(path, origin.sources | origin.batches, [name], [round], None)
+                self._tallies.add(name, with_origin(tally, origin), edition)
 
-    def _question_of(self, path: object, tally: Tally) -> str:
-        name, known = tally.origin.question, self._questions
-        if name is not None and (name in known or self._survey is None):
+    def _question_of(self, path: object, tally: Tally, known: Mapping[str, Any]) -> str:
+        name = tally.origin.question
+        if name is not None and (name in known or not self._surveys):
             return name
         if name is None and len(known) <= 1:
             return next(iter(known), UNNAMED_QUESTION)
@@ -241,33 +279,21 @@ class Pool:
         sources: Iterable[str],
         questions: Iterable[str],
         rounds: Sequence[str | None],
+        edition: int | None,
     ) -> None:
         """Refuse reports that another input has already brought."""
         for key in [(source, question) for source in sources for question in questions]:
             counted = self._counted.setdefault(key, {})
-            for round, first in counted.items():
+            for (round, other), first in counted.items():
+                if edition and other and edition != other:  # A database is one source for all.
+                    continue
                 if round is None or None in rounds or round in rounds:
                     raise InvalidValueError(
                         f"{place} and {first} hold the same reports (source {key[0]}), which "
                         "would count twice. One is a copy, an export or a tally of the other: "
                         "give only one."
                     )
-            counted.update(dict.fromkeys(rounds, place))
-
-    def _labels(self, by: str, found: set[str]) -> tuple[dict[str, str], list[str]]:
-        """Each group's label, in order, and notes about them. Categories stay as declared."""
-        question = self._survey.questions.get(by) if self._survey and not self._by_round else None
-        if question and question.categories:
-            declared = map(group_text, question.categories.labels)
-            labels = [label for label in declared if label in found]
-            return {label: label for label in labels}, look_alike_notes(by, labels)
-        blank = unused(group_text(None), found)
-        keys = {blank if key == BLANK else key: key for key in found}
-        labels = sorted(keys, key=group_order)
-        notes = look_alike_notes(by, labels) + marker_notes(by, labels)
-        if BLANK in found and blank != group_text(None):
-            notes.append(say("groups.blank", column=quoted(by), name=blank))
-        return {keys[label]: label for label in labels}, notes
+            counted.update({(round, edition): place for round in rounds})
 
 
 def require_survey(place: object, survey: Survey, wanted: str | None) -> None:

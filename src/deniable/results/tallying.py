@@ -31,6 +31,7 @@ class Key(NamedTuple):
     question: str
     round: str | None
     group: str | None
+    edition: int
 
 
 @dataclass
@@ -38,18 +39,19 @@ class Tallies:
     """A sum for each key. Their size hardly grows with the number of reports."""
 
     by_key: dict[Key, Sum] = field(default_factory=dict)
-    origins: dict[tuple[str, str | None], Origin] = field(default_factory=dict)  # Of all groups.
+    origins: dict[Key, Origin] = field(default_factory=dict)  # Of all groups.
     groups: set[str] = field(default_factory=set)
 
-    def add(self, question: str, tally: Tally) -> None:
-        self._add(Key(question, tally.origin.round, None), Sum.of_tally(tally))
-        self._add_origin(question, tally.origin)
+    def add(self, question: str, tally: Tally, edition: int = 1) -> None:
+        key = Key(question, tally.origin.round, None, edition)
+        self._add(key, Sum.of_tally(tally))
+        self._add_origin(key, tally.origin)
 
     def update(self, other: "Tallies") -> None:
         for key, total in other.by_key.items():
             self._add(key, total)
-        for (question, _), origin in other.origins.items():
-            self._add_origin(question, origin)
+        for key, origin in other.origins.items():
+            self._add_origin(key, origin)
 
     def __add__(self, other: "Tallies") -> "Tallies":
         total = Tallies(dict(self.by_key), dict(self.origins), set(self.groups))
@@ -62,8 +64,7 @@ class Tallies:
             self.groups.add(key.group)
             check_group_count(len(self.groups))
 
-    def _add_origin(self, question: str, origin: Origin) -> None:
-        key = question, origin.round
+    def _add_origin(self, key: Key, origin: Origin) -> None:
         self.origins[key] = self.origins.get(key, origin).merged(origin)
 
     def count(
@@ -77,6 +78,7 @@ class Tallies:
         """Add submissions, or those of one `round`. `rounds` is a column with each row's own."""
         labels, codes = ([None], None) if by is None else _groups(batch, by)
         names: Sequence[str | None] = [None]
+        edition = batch.survey.edition
         if rounds is not None:
             names, places = as_column(rounds).dictionary()
             codes = places.astype(np.int64) * len(labels) + (0 if codes is None else codes)
@@ -87,10 +89,11 @@ class Tallies:
                 name = names[code // len(labels)] or reports.origin.round
                 if round in (None, name):
                     total = Sum.of_rows(reports.mechanism, rows, reports.simulated)
-                    self._add(Key(question, name, labels[code % len(labels)]), total)
+                    self._add(Key(question, name, labels[code % len(labels)], edition), total)
                     counted.add(name)
             for name in counted:
-                self._add_origin(question, replace(reports.origin, round=name))
+                key = Key(question, name, None, edition)
+                self._add_origin(key, replace(reports.origin, round=name))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Any, TypeGuard
 from deniable.device.errors import InvalidValueError, listing, naming
 from deniable.mechanisms.reports import Reports
 from deniable.mechanisms.tally import Tally
-from deniable.render.catalogue import say
+from deniable.render.catalogue import key_of, say
 from deniable.results.estimator import Estimator, rules_of
 from deniable.results.model import Results
 from deniable.results.pool import Pool, Totals
@@ -29,6 +29,7 @@ def estimate(
     *sources: Source,
     survey_id: str | None = None,
     round: str | int | None = None,
+    edition: int | None = None,
     by: str | None = None,
     confidence: float = 0.95,
     interval: str = "exact",
@@ -52,7 +53,8 @@ def estimate(
         raise InvalidValueError('html must be a path, such as "results.html". Or use to_html().')
     # A group goes through them whenever it is shown.
     candidates = list(candidates) if isinstance(candidates, Iterator) else copy(candidates)
-    pool = Pool(survey_id=survey_id, round=None if round is None else str(round), by=by)
+    round = None if round is None else str(round)
+    pool = Pool(survey_id=survey_id, round=round, by=by, edition=edition)
     note = partial(warnings.warn, stacklevel=4)
     estimator = Estimator(confidence, interval, consistent, top, candidates)
     return estimate_sources(sources, pool, estimator, html, language, scheduler, note)
@@ -92,23 +94,29 @@ def estimate_sources(
 
 def _results(totals: Totals, estimator: Estimator, note: Callable[[str], None]) -> Results:
     """An estimate for each question and group that has reports."""
-    questions = totals.survey.questions if totals.survey else {}
-    types = (rules_of(tally, questions.get(name)) for name, tally in totals.overall.items())
+    units = [
+        (tally, own.survey.questions.get(name) if own.survey else None)
+        for own in totals.each
+        for name, tally in own.overall.items()
+    ]
+    types = (rules_of(*unit) for unit in units)
     if estimator.searches and not any(rules.searchable for rules in types):
         raise InvalidValueError(
             '--top and --candidates are for questions of type "text", and there is none here. '
             "Leave them out."
         )
-    if not any(tally.n for tally in totals.overall.values()):
+    if not totals.people():
         raise InvalidValueError("There are no reports to estimate from. Collect some first.")
     findings, empty = {}, []
     of_round = [] if totals.round is None else [say("results.round", round=totals.round)]
     for name, finding in estimator.findings(totals):
-        if finding is None and totals.survey and name in totals.survey.tables:
+        if finding is None and any(x.survey and name in x.survey.tables for x in totals.each):
             empty.append(name)
         elif finding is None:
             key = "results.no_reports_in_round" if of_round else "results.no_reports"
             note(say(key, question=repr(name), round=totals.round))
+        elif "results.round" in map(key_of, finding.notes):  # The last in which it was asked.
+            findings[name] = finding
         else:
             findings[name] = replace(finding, notes=[*finding.notes, *of_round])
     if empty:

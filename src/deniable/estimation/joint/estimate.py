@@ -175,6 +175,11 @@ class TableEstimate(CellsEstimate):
         return super()._figures(limit) | {"test": asdict(self.test)}
 
 
+def is_read_off(estimate: object) -> bool:
+    """Whether it is of a group that only a table shows."""
+    return isinstance(estimate, PooledEstimate) and bool(estimate._evidence.group)
+
+
 def arranged(table: TableEstimate, named: Sequence[str]) -> Estimate:
     """The table of some or all of its questions, in this order."""
     joint, names = table._evidence.joint, tuple(sorted(named))
