@@ -49,15 +49,15 @@ def launch_ratio(folder):
 
 
 def exit_delay(folder, name):
-    """A launch with a round to send, against an app that does nothing at all."""
+    """A launch with a round to send, against an app that does nothing: ms of CPU, and in all."""
     delays = []
     for device in range(9):
         state = f"{name}-{device}"
         run(folder, f"import time; time.time = lambda: {time.time() - WEEK}\n{APP}", state)
-        plain = run(folder, "pass")[1]
-        delays.append(run(folder, APP, state)[1] - plain)
+        plain, ours = run(folder, "pass"), run(folder, APP, state)
+        delays.append((ours[0] - plain[0], ours[1] - plain[1]))
         time.sleep(0.5)  # The sender must not compete with the next launch.
-    return 1000 * statistics.median(delays)
+    return [1000 * statistics.median(column) for column in zip(*delays, strict=True)]
 
 
 def main():
@@ -69,8 +69,9 @@ def main():
         for name in ("down", "hanging"):
             if name == "hanging":
                 collector.listen(64)
-            delay = exit_delay(folder, name)
-            print(f"Exit delay, collector {name}: {delay:.0f} ms (50: {verdict(delay < 50)})")
+            used, delay = exit_delay(folder, name)
+            figures = f"{delay:.0f} ms, of which CPU {used:.0f}"
+            print(f"Exit delay, collector {name}: {figures} (50: {verdict(delay < 50)})")
         collector.close()
         time.sleep(0.5)  # That ends the senders.
 

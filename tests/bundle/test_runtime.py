@@ -9,7 +9,17 @@ from collections import Counter
 from types import SimpleNamespace
 
 import pytest
-from bundle.bundling import EVERY_TYPE, IN_THE_CLEAR, REMEMBERED, SMALL, WEEK, load, write
+from bundle.bundling import (
+    EVERY_TYPE,
+    IN_THE_CLEAR,
+    PER_ROUND,
+    REMEMBERED,
+    SHELL,
+    SMALL,
+    WEEK,
+    load,
+    write,
+)
 from support.surveys import parse_survey
 
 import deniable as dn
@@ -18,6 +28,7 @@ from deniable.device.coins import Coins
 from deniable.device.repeated import Repeated
 
 MONDAY = 1_800_230_400  # Of 2027-W03.
+BINS = '[questions.size]\ntype = "number"\nbins = [0, 1, 2]\nclip = true\nmissing = "None"\n'
 
 
 @pytest.fixture
@@ -103,6 +114,28 @@ def test_no_value_changes_what_requests_are_made(app, mock, monkeypatch):
     assert len(set(map(len, mock.bodies))) == 1
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{PER_ROUND}epsilon = 1\ntables = [["shell", "size"]]\n{SHELL}{BINS}',
+        f'{PER_ROUND}epsilon = 1\nask = "one"\n{SHELL}{BINS}',
+        f'{PER_ROUND}epsilon = 1\n{SHELL}{BINS}show_if = {{shell = "zsh"}}',
+        REMEMBERED.replace("categories", 'type = "multi"\ncategories').replace("missing", "#"),
+    ],
+    ids=["tables", "one", "follow-up", "ticks"],
+)
+def test_every_layout_reports_before_and_at_its_budget(app, mock, monkeypatch, text):
+    monkeypatch.delenv("DENIABLE_STRICT")
+    app.install(text, budget=2)
+    for week, shell in enumerate(["zsh", "bash", "fish", "unlisted"]):
+        t = app.launch(week)
+        t.set("shell", shell)
+        t.add("size", 1000)
+        assert t.flush()
+    assert len(mock.bodies) == 4
+    assert app.cost() == pytest.approx(2)
+
+
 def test_strict_mode_raises_without_quoting_the_value(app):
     app.install(EVERY_TYPE)
     t = app.launch(0)
@@ -164,6 +197,10 @@ def test_refusing_erases_values_and_the_queue_and_keeps_the_rest(app, mock):
     t.flush()
     assert mock.requests == []
     assert app.cost() == pytest.approx(2)
+    t = app.launch(3)
+    t.set("shell", "secret")
+    t.consent(False)
+    assert b"secret" not in app.stored()
 
 
 def test_a_refusal_before_start_holds_in_the_folder_that_start_names(app, tmp_path):
@@ -171,7 +208,7 @@ def test_a_refusal_before_start_holds_in_the_folder_that_start_names(app, tmp_pa
     t = app.launch(0, start=False)
     t.consent(False)
     t.start(tmp_path / "own")
-    assert [path.name for path in (tmp_path / "own").glob("*/*")] == ["refused"]
+    assert {path.name for path in (tmp_path / "own").glob("*/*")} == {"refused", "erased"}
 
 
 def test_a_clock_set_back_answers_no_round_again(app):

@@ -70,12 +70,17 @@ class Folder:
 
 
 class Journal:
-    """A `with` block has sole use of the file. Its changes are kept whole, or not at all."""
+    """A `with` block has sole use of the file. Its changes are kept whole, or not at all.
 
-    def __init__(self, folder: Folder, even_if_damaged: bool = False) -> None:
-        if not even_if_damaged:
+    An app's calls do not wait for the disk, so a power cut can lose values or damage this file.
+    That costs no privacy: the rounds answered and the noise are in files that always wait.
+    """
+
+    def __init__(self, folder: Folder, *, erasing: bool = False) -> None:
+        if not erasing:
             folder.check_whole()
         self._folder = folder
+        self._erasing = erasing
 
     def __enter__(self) -> "Journal":
         os.makedirs(self._folder.path, 0o700, exist_ok=True)
@@ -84,6 +89,7 @@ class Journal:
         self._execute = execute = self._connection.execute
         try:
             execute("PRAGMA secure_delete = ON")
+            execute(f"PRAGMA synchronous = {'FULL' if self._erasing else 'OFF'}")
             execute("BEGIN IMMEDIATE")
             if not execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 os.chmod(path, 0o600)

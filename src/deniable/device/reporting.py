@@ -80,7 +80,7 @@ def erase(folder: Folder) -> None:
     """Forget recorded values and unsent reports. Memory and the rounds answered stay."""
     try:
         if folder.has_content("journal.sqlite3"):
-            with Journal(folder, even_if_damaged=True) as journal:
+            with Journal(folder, erasing=True) as journal:
                 journal.erase()
     finally:
         if folder.has_content("state.sqlite3"):

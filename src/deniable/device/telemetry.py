@@ -140,12 +140,16 @@ class Telemetry:
     def _store_choice(self, allowed: bool) -> None:
         """A choice holds for this process until it is on disk, in the folder that `start` names."""
         self._unsaved_choice, folder = allowed, self._folder
-        if not allowed:
+        if not allowed and not folder.has("refused"):
+            folder.unmark("allowed")  # This much works on a full disk.
+            folder.unmark("erased")
             folder.mark("refused")
-        if folder.has("refused"):  # Also before agreeing again, in case a kill cut this short.
+        # Also before agreeing again, in case a kill cut it short.
+        if folder.has("refused") and not folder.has("erased"):
             from .reporting import erase
 
             erase(folder)
+            folder.mark("erased")
         if allowed:
             folder.mark("allowed")
             folder.unmark("refused")
