@@ -7,7 +7,7 @@ globalThis.fetch = () => Promise.reject(new TypeError("offline"));
 
 async function outcome({ survey, answers }) {
   const allowUnprotected = survey.questions.map(({ id }) => id);
-  const options = { survey, storage: storageInMemory(), maxEpsilon: 1000, allowUnprotected };
+  const options = { survey, storage: storageInMemory(), maxEpsilon: 1000, allowUnprotected, allowPerRound: true };
   try {
     const client = await deniable.Client.open(`http://127.0.0.1/s/${survey.id}`, options);
     const { submission } = await client.submit(answers);

@@ -37,6 +37,7 @@ completion_url = "https://panel.example.org/done?code=7F3A"
 SURVEYS = {
     "rounds": ROUNDS,
     "costs": ROUNDS,
+    "weekly": 'rounds = "weekly"\nbudget_per = "round"\n' + SALES + "epsilon = 0.5",
     "closing": COINS,
     "costly": SALES + "epsilon = 12",
     "branching": COINS + FOLLOW_UP,
@@ -421,3 +422,14 @@ def test_the_page_shows_the_true_epsilon_of_a_collector_that_lies(site, tab):
     )
     survey["questions"][0]["mechanism"] |= {"p": "1", "q": "0"}
     expect_outcome(revisit(page, page.url), "failed a safety check")
+
+
+def test_a_budget_per_round_is_put_to_the_person_with_its_total_for_a_year(site, tab):
+    page = visit(tab(), site.link("weekly"))
+    expect_outcome(page, "an epsilon of 0.5, and a year of rounds adds up to as much as 26.5.")
+    expect(page.locator("form")).to_have_count(0)
+    press(page, "Continue anyway")
+    expect(page.locator("#sure")).to_contain_text("a year of the same answers can make them pract")
+    answer(page)
+    expect_outcome(page, "You can answer again in the next round.")
+    expect(page.locator("#cost")).to_contain_text("Spent so far on this device0.5")

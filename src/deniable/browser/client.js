@@ -1,17 +1,18 @@
 // The client: it randomizes answers, stores the reports, and only then sends them.
 
-import { answerTo, shownQuestions } from "./branching.js";
-import { badAnswer, demand, fail } from "./errors.js";
-import { cellOf, holds } from "./joint.js";
-import { checkLimits, lifetimeCost, limitsIn } from "./limits.js";
+import { shownQuestions } from "./branching.js";
+import { drawReports, readAnswers } from "./drawing.js";
+import { findSurvey, mayAnswer, nameMechanisms, tieTo } from "./editions.js";
+import { demand, fail } from "./errors.js";
+import { holds } from "./joint.js";
+import { checkLimits, lifetimeBudgetFor, limitsIn } from "./limits.js";
 import { readLink } from "./link.js";
-import { rowCount } from "./memory.js";
 import { eraseUnprotected, holderName, moveToEnd, predecessorOf, SHARED, updateInSession } from "./people.js";
 import { randomId, uniform } from "./randomness.js";
-import { backOff, browserStorage, claim, enqueue, isPaused, named, ownPart, release } from "./state.js";
-import { settle, updateRecord } from "./state.js";
+import { backOff, claim, enqueue, isPaused, named, ownPart, release, settle, updateRecord } from "./state.js";
+import { browserStorage } from "./storage.js";
 import { FIRST_ROUND, kindOfRounds, readSurvey } from "./survey.js";
-import { acknowledges, isDenied, refusalIn, request, surveyIn } from "./transport.js";
+import { acknowledges, refusalIn, request, surveyIn } from "./transport.js";
 
 const BATCH = 50;
 const POLL_MS = 100;
@@ -28,12 +29,18 @@ export class Client {
    * there are `answeredBefore` and `takeOver`. Its `session`, if any, holds the respondent in place of the storage.
    */
   #collectorPage;
+  /**
+   * An option of bundles, which also ship with this module. With it, opening makes no request, the round is
+   * its `round`, `submit` only queues, and at the lifetime budget there are free reports in place of an error.
+   */
+  #bundle;
   #respondent;
   /** What is stored of a person goes under this: the respondent, perhaps with the invitation. */
   #name;
   #invitation;
   #budget;
-  #rounds;
+  #document;
+  #isShipped;
   /** With ask = "one", the id of the unit that was drawn. */
   #drawn;
   survey;
@@ -43,7 +50,7 @@ export class Client {
   questions;
 
   static async open(link, options = {}) {
-    const { respondent = "", storage = browserStorage, collectorPage } = options;
+    const { respondent = "", storage = browserStorage, survey: shipped, collectorPage, bundle } = options;
     const { id, api, key, invitation } = readLink(link);
     const limits = limitsIn(options);
     const client = new Client();
@@ -55,22 +62,27 @@ export class Client {
     client.#respondent = collectorPage?.session ? SHARED : String(respondent);
     client.#name = holderName(client.#respondent, collectorPage && invitation);
     client.#invitation = invitation;
-    client.#budget = limits.lifetimeBudget;
+    client.#bundle = bundle;
+    client.#isShipped = Boolean(shipped);
 
-    const document = await client.#findSurvey(options.survey);
-    const survey = (client.survey = readSurvey(document));
+    const stored = () => client.#update((record) => record);
+    const document = (client.#document = bundle ? shipped : await findSurvey(api, shipped, stored, client.#name));
+    const survey = (client.survey = { ...readSurvey(document), ...(bundle && { round: bundle.round }) });
     demand(survey.id === id, "it is not the one that the link names");
-    client.#rounds = kindOfRounds(document);
-    if (options.survey && client.#differsFrom(readSurvey(options.survey).fingerprint, kindOfRounds(options.survey))) {
+    const isOther = () =>
+      readSurvey(shipped).fingerprint !== survey.fingerprint || kindOfRounds(shipped) !== kindOfRounds(document);
+    if (shipped && shipped !== document && isOther()) {
       fail(
         "survey_changed",
         "The collector's survey is not the one that was shipped. Ship the new one if you accept it.",
       );
     }
     checkLimits(survey, limits);
+    client.#budget = lifetimeBudgetFor(survey, limits);
     const { units, alternatives } = survey;
     client.#drawn = await client.#update((record) => {
-      record.survey = document;
+      nameMechanisms(record, record.survey);
+      if (!bundle) record.survey = document;
       if (document.rounds === "manual") record.firstRound ??= document.round;
       if (!alternatives.length) return undefined;
       // The draw is kept, so that neither a reload nor a new round can change the unit.
@@ -92,7 +104,7 @@ export class Client {
     return this.#update((record) => {
       const { person, turn } = this.#own(record);
       const { state = "unanswered", submission, error } = turn;
-      const changed = this.#differsFrom(person.fingerprint, person.rounds);
+      const changed = !mayAnswer(person, this.#document, this.#isShipped);
       const cost = { lifetimeEpsilon: person.spent, lifetimeBudget: this.#budget };
       return {
         state: changed ? "changed" : state,
@@ -117,25 +129,30 @@ export class Client {
     const { fingerprint, ask, round, closed } = this.survey;
     const drawn = await this.#update((record) => {
       const { person, turn } = this.#own(record);
-      // One fingerprint for life: a collector gets no fresh noise by changing the parameters.
-      if (this.#differsFrom((person.fingerprint ??= fingerprint), (person.rounds ??= this.#rounds))) {
+      nameMechanisms(record, this.#document);
+      if (!mayAnswer(person, this.#document, this.#isShipped)) {
         fail(
           "survey_changed",
           "The survey has changed since it was answered here, and a second draw would cost more privacy.",
         );
       }
+      tieTo(person, this.#document);
       const isNew = !turn.submission;
       if (isNew && closed) fail("survey_closed", "This survey is closed.");
       if (isNew) {
         if (ask === "one") named(person.draws, fingerprint, { id: this.#drawn }); // `forget` erases the draw.
-        const id = randomId();
-        turn.submission = { id, reports: this.#randomize(answers, person, lifetimeBudget), ...(round && { round }) };
+        const given = readAnswers(answers, this.questions, this.survey);
+        const terms = { round, budget: lifetimeBudget, neverSilent: Boolean(this.#bundle) };
+        const reports = drawReports(this.units, given, person, terms);
+        turn.submission = { id: randomId(), reports, ...(round && { round }) };
       }
-      if (turn.state === "sent") return undefined;
+      if (turn.state === "sent" || (this.#bundle && !isNew)) return undefined;
       enqueue(record, turn, fingerprint, this.#invitation);
+      if (this.#bundle) turn.submission = { id: turn.submission.id }; // Erasing the queue then erases the reports.
       moveToEnd(record, person);
       return isNew ? turn.submission : undefined;
     });
+    if (this.#bundle) return undefined;
     return { ...(await this.flush()), drew: Boolean(drawn), ...(drawn && { submission: drawn }) };
   }
 
@@ -216,58 +233,6 @@ export class Client {
       for (const submission of early) submission.round = firstRound;
     }
     return request(`${this.#api}/reports`, { fingerprint: batch[0].fingerprint, submissions });
-  }
-
-  async #findSurvey(shipped) {
-    const reply = await request(this.#api);
-    if (surveyIn(reply)) return reply.json;
-    // Callers lift limits on codes such as `no_storage`, so a collector must not get to pick them.
-    const { code, message } = refusalIn(reply) ?? {};
-    if (["unknown_survey", "survey_closed"].includes(code)) fail(code, message);
-    const cached = await this.#update((record) => record.survey);
-    const known = shipped && shipped.fingerprint !== cached?.fingerprint ? shipped : cached;
-    if (!known && isDenied(reply))
-      fail("refused", `The collector, or a proxy on the way, answered ${reply.status}. Check the link and the network.`);
-    if (!known)
-      fail(
-        "offline",
-        "The collector does not answer, and its survey is not on this device. Try again, or ship the survey.",
-      );
-    return known === cached && known.rounds === "manual" ? known : { ...known, round: null };
-  }
-
-  #differsFrom(fingerprint = this.survey.fingerprint, rounds = this.#rounds) {
-    return fingerprint !== this.survey.fingerprint || rounds !== this.#rounds;
-  }
-
-  /** If this throws, nothing that it drew is stored or sent. */
-  #randomize(answers, person, budget) {
-    const { questions, units, round } = this.survey;
-    if (typeof answers !== "object" || !answers || answers[Symbol.iterator])
-      badAnswer("must be a plain object, keyed by question id");
-    const unknown = Object.keys(answers).find((name) => !questions.some(({ id }) => id === name));
-    if (unknown !== undefined) fail("invalid_answer", `There is no question "${unknown}".`, { question: unknown });
-    const shown = new Set(this.shown(answers));
-    const given = new Map();
-    for (const question of this.questions) {
-      const { id, toSend } = question;
-      try {
-        const answer = toSend(answerTo(id, answers)); // Even if hidden, so that no error depends on the branch.
-        given.set(question, shown.has(question) ? answer : null);
-      } catch (error) {
-        throw Object.assign(error, { message: `${id}: ${error.message}`, question: id });
-      }
-    }
-    const reports = this.units.map((unit) => {
-      const { id, mechanism } = unit;
-      // A memory shows the answer to whoever holds the device, so it is kept only if there are rounds.
-      const memory = mechanism.permanentEpsilon && (round ? named(person.memories, id) : {});
-      return [id, mechanism.randomize(unit.members ? cellOf(unit, given) : given.get(unit), memory)];
-    });
-    // Each remembered row is paid for once. Without rounds, a question is only ever answered once.
-    const draws = (id) => (round ? rowCount(person.memories.find(({ name }) => name === id)) : 1);
-    person.spent = lifetimeCost(round ? units : this.units, draws, person.spent, budget);
-    return Object.fromEntries(reports);
   }
 
   #own(record) {

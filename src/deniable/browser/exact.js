@@ -54,6 +54,11 @@ export function epsilonOf(ratio) {
   return Number((bound >> BigInt(excess)) + 1n) * 2 ** (excess - 256);
 }
 
+export function sumRoundedUp(a, b) {
+  const sum = a + b;
+  return sum - Math.max(a, b) < Math.min(a, b) ? sum * (1 + Number.EPSILON) : sum;
+}
+
 export function primeFactors(number) {
   const factors = [];
   for (let divisor = 2; divisor * divisor <= number; divisor++) {

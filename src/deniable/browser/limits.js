@@ -1,20 +1,24 @@
 // What a respondent's app allows a survey to cost.
 
-import { ratios } from "./descriptions.js";
 import { fail } from "./errors.js";
-import { epsilonOf, ONE, raise, times } from "./exact.js";
 
-export function limitsIn({ maxEpsilon = 10, lifetimeBudget = maxEpsilon, allowUnprotected = [] }) {
-  if (!(maxEpsilon > 0 && lifetimeBudget > 0 && Array.isArray(allowUnprotected))) {
+export function limitsIn({ maxEpsilon = 10, lifetimeBudget, allowUnprotected = [], allowPerRound }) {
+  if (!(maxEpsilon > 0 && (lifetimeBudget === undefined || lifetimeBudget > 0) && Array.isArray(allowUnprotected))) {
     fail(
       "invalid_option",
       "maxEpsilon and lifetimeBudget must be above 0, and allowUnprotected an array of question ids.",
     );
   }
-  return { maxEpsilon, lifetimeBudget, allowUnprotected };
+  return { maxEpsilon, lifetimeBudget, allowUnprotected, allowPerRound };
 }
 
-export function checkLimits(survey, { maxEpsilon, lifetimeBudget, allowUnprotected }) {
+/** Unless the app sets one, a survey with a budget for each round has none for life. */
+export const lifetimeBudgetFor = ({ budgetPer }, { lifetimeBudget, maxEpsilon }) =>
+  lifetimeBudget ?? (budgetPer === "round" ? Infinity : maxEpsilon);
+
+export function checkLimits(survey, allowed) {
+  const { maxEpsilon, allowUnprotected, allowPerRound } = allowed;
+  const lifetimeBudget = lifetimeBudgetFor(survey, allowed);
   const exposed = survey.questions.filter((question) => !question.protect).map((question) => question.id);
   if (exposed.some((name) => !allowUnprotected.includes(name))) {
     fail(
@@ -23,8 +27,14 @@ export function checkLimits(survey, { maxEpsilon, lifetimeBudget, allowUnprotect
       { questions: exposed },
     );
   }
-  const { epsilon, permanentEpsilon } = survey;
-  if (exposed.length < survey.questions.length && (epsilon > maxEpsilon || permanentEpsilon > lifetimeBudget)) {
+  if (exposed.length === survey.questions.length) return;
+  const { epsilon, permanentEpsilon, yearEpsilon } = survey;
+  const isPerRound = survey.budgetPer === "round";
+  if (isPerRound && allowPerRound !== true) {
+    const costs = `${epsilon} in every round, and up to ${yearEpsilon} in a year`;
+    fail("per_round", `This survey costs an epsilon of ${costs}. To accept that, pass allowPerRound: true.`);
+  }
+  if (epsilon > maxEpsilon || (isPerRound ? epsilon : permanentEpsilon) > lifetimeBudget) {
     const costs = `${epsilon} once and ${permanentEpsilon} over all rounds`;
     const limits = `maxEpsilon is ${maxEpsilon} and lifetimeBudget is ${lifetimeBudget}`;
     fail("epsilon_too_large", `This survey costs an epsilon of ${costs}; ${limits}. Do not answer, or raise them.`, {
@@ -32,16 +42,4 @@ export function checkLimits(survey, { maxEpsilon, lifetimeBudget, allowUnprotect
       permanentEpsilon,
     });
   }
-}
-
-/** The cost of all of a person's draws, where `draws(id)` counts a unit's. Refuses a rise past `budget`. */
-export function lifetimeCost(units, draws, spentBefore, budget) {
-  const costs = units
-    .filter(({ protect }) => protect)
-    .map(({ id, mechanism }) => raise(ratios.get(mechanism).ever, draws(id)));
-  const spent = epsilonOf(costs.reduce(times, ONE));
-  if (spent > budget && spent > spentBefore) {
-    fail("budget_spent", `A new answer would take the lifetime cost past lifetimeBudget, ${budget}. Nothing was sent.`);
-  }
-  return spent;
 }

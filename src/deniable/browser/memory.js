@@ -4,10 +4,22 @@
 /** Options that changed with the answer would announce the change. */
 export const rememberedOptions = (memory, draw) => (memory.options ??= draw());
 
+/** Only a memory that was given the key `last` notes which answer that was. */
 export function rememberedRow(memory, answer, draw) {
+  const key = memory.only ?? String(answer);
   memory.rows ??= {};
-  memory.rows[answer] ??= draw().toString(16);
-  return BigInt(`0x${memory.rows[answer]}`);
+  memory.rows[key] ??= draw().toString(16);
+  if ("last" in memory) memory.last = key;
+  return BigInt(`0x${memory.rows[key]}`);
 }
 
-export const rowCount = (memory) => Object.keys(memory?.rows ?? {}).length;
+/** A memory that gives its last row for any answer. */
+export const repeatingLast = (memory) => ({ ...memory, only: memory.last });
+
+/** Editions share it while the question keeps its id and mechanism. */
+export function memoryOf({ memories }, { id, mechanism: { fingerprint } }) {
+  const known = memories.find(({ name, mechanism }) => name === id && mechanism === fingerprint);
+  return known ?? memories[memories.push({ name: id, mechanism: fingerprint }) - 1];
+}
+
+export const rowCount = (memory) => Object.keys(memory.rows ?? {}).length;

@@ -2,11 +2,9 @@
 //   survey   the last one accepted, for use offline, with `firstRound`, the first round ever seen
 //   queue    submissions that no collector has acknowledged yet, whoever made them, each with
 //            `claimedAt` while some tab is sending it
-//   people   for each respondent: the fingerprint and kind of rounds answered, the unit drawn, a
-//            memory for each repeated question, and for each round the submission and its fate. Whoever
-//            submitted last comes last.
-//
-// A storage has `update(key, change)`, which replaces the text under a key, atomically and durably.
+//   people   for each respondent: the fingerprint, edition and kind of rounds last answered, the unit drawn,
+//            what is spent, a memory for each repeated question and mechanism, and for each round the
+//            submission and its fate. Whoever submitted last comes last.
 
 import { checkVersion, fail } from "./errors.js";
 import { uniform } from "./randomness.js";
@@ -15,27 +13,6 @@ import { FIRST_ROUND } from "./survey.js";
 const LONGEST_PAUSE_MS = 3_600_000;
 const MOST_QUEUED = 1000;
 const CLAIM_MS = 3000;
-
-/** Transactions in IndexedDB exclude each other across tabs, which `localStorage` cannot do. */
-export const browserStorage = {
-  update: (key, change) =>
-    new Promise((resolve, reject) => {
-      const opening = indexedDB.open("deniable", 1);
-      opening.onupgradeneeded = () => opening.result.createObjectStore("surveys");
-      opening.onerror = () => reject(opening.error);
-      opening.onsuccess = () => {
-        const transaction = opening.result.transaction("surveys", "readwrite", { durability: "strict" });
-        const store = transaction.objectStore("surveys");
-        store.get(key).onsuccess = ({ target }) => {
-          const text = change(target.result);
-          if (text !== target.result) store.put(text, key);
-        };
-        transaction.oncomplete = resolve;
-        transaction.onabort = () => reject(transaction.error);
-        opening.result.close(); // Takes effect once the transaction ends.
-      };
-    }),
-};
 
 /** Change the record, and give what `change` returned only once the record is safely stored. */
 export async function updateRecord(storage, key, change) {
@@ -76,7 +53,10 @@ export function ownPart(record, respondent, round) {
 
 /** Queue a turn's submission. After a refusal the same bytes may go again, perhaps with a better invitation. */
 export function enqueue(record, turn, fingerprint, invitation) {
-  const entry = named(record.queue, turn.submission.id, { fingerprint, submission: turn.submission });
+  const entry = named(record.queue, turn.submission.id, {
+    fingerprint: turn.fingerprint ?? fingerprint,
+    submission: turn.submission,
+  });
   entry.invitation = invitation ?? entry.invitation;
   Object.assign(turn, { state: "queued", error: undefined });
   if (record.queue.length > MOST_QUEUED) {

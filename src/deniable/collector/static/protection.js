@@ -11,7 +11,8 @@ const figures = (...lines) => html("details", html("summary", say("respondent.ex
 /**
  * The card above the questions. It leads with the one answer that its reports say most about, follow-ups
  * and tables included. With rounds, that takes in every report while no answer changes, since a follow-up
- * that changes shows that it was asked. A shared computer sets those reports no limit.
+ * that changes shows that it was asked. A shared computer sets those reports no limit. Nor does a budget
+ * for each round, so there the figure is for a year.
  */
 export function promiseCard({ survey, questions, units }, shared) {
   const guarded = questions.filter(({ protect }) => protect);
@@ -19,12 +20,17 @@ export function promiseCard({ survey, questions, units }, shared) {
   const exposed = questions.length - guarded.length;
   const largest = (kind) => Math.max(...guarded.map((question) => question[kind]));
   const once = largest("totalEpsilon");
-  const ever = survey.round && !shared ? largest("totalPermanentEpsilon") : once;
+  const [ever, later] =
+    survey.budgetPer === "round"
+      ? [survey.roundsInYear * once, "respondent.sure_year"]
+      : survey.round && !shared
+        ? [largest("totalPermanentEpsilon"), "respondent.sure_ever"]
+        : [once, "respondent.sure_unbounded"];
   const tables = units.filter(({ members }) => members).length;
   const combined = tables > 1 ? "respondent.in_tables" : "respondent.in_table";
   const drawn = questions.length > 1 ? "respondent.some_drawn" : "respondent.one_drawn";
   const weak = ever > WEAK_EPSILON;
-  const overRounds = say(shared ? "respondent.sure_unbounded" : "respondent.sure_ever", { sure: surest(0.5, ever) });
+  const overRounds = say(later, { sure: surest(0.5, ever) });
   return html(
     "section.card.promise",
     html("h2", say(weak ? "respondent.promise_weak" : exposed ? "respondent.promise_partly" : "respondent.promise")),
@@ -54,10 +60,15 @@ export function promiseCard({ survey, questions, units }, shared) {
 const exactly = (id, scope, epsilon) =>
   html("p", { id }, html("strong", scope), " ", ratioSentence(epsilon), " ", sureSentence(epsilon));
 
+export const perRoundSentence = ({ epsilon, yearEpsilon }) =>
+  say("respondent.per_round_why", { epsilon: epsilonText(epsilon), year: epsilonText(yearEpsilon) });
+
 /** For a survey with rounds: what one report costs, and what a lifetime of them does. */
 export function costCard({ survey, questions }, { lifetimeEpsilon: spent, lifetimeBudget: budget }, shared) {
   if (!survey.round || !questions.some(({ protect }) => protect)) return undefined;
   const soFar = { spent: epsilonText(spent), budget: epsilonText(budget) };
+  const isPerRound = survey.budgetPer === "round";
+  const isWithinBudget = spent <= budget && budget < Infinity;
   const row = (name, cost) => html("div", html("dt", name), html("dd", cost));
   return html(
     "section.card",
@@ -67,15 +78,17 @@ export function costCard({ survey, questions }, { lifetimeEpsilon: spent, lifeti
       html("h2", say("respondent.asks_again")),
       html("p.muted.small", say("respondent.round", { round: survey.round })),
     ),
-    shared
-      ? notice(say("respondent.forgets"))
-      : [say("respondent.changes"), say("respondent.keeps")].map((text) => html("p.small", text)),
+    isPerRound
+      ? notice(perRoundSentence(survey))
+      : shared
+        ? notice(say("respondent.forgets"))
+        : [say("respondent.changes"), say("respondent.keeps")].map((text) => html("p.small", text)),
     figures(
       html(
         "dl.costs",
         row(say("respondent.cost_once"), epsilonText(survey.epsilon)),
-        !shared && row(say("respondent.cost_ever"), epsilonText(survey.permanentEpsilon)),
-        !shared && row(say("respondent.cost_so_far"), spent > budget ? soFar.spent : say("respondent.out_of", soFar)),
+        !shared && !isPerRound && row(say("respondent.cost_ever"), epsilonText(survey.permanentEpsilon)),
+        !shared && row(say("respondent.cost_so_far"), isWithinBudget ? say("respondent.out_of", soFar) : soFar.spent),
       ),
       html("p.muted.small", say("respondent.epsilons")),
     ),

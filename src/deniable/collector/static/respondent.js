@@ -6,6 +6,7 @@ import { epsilonText } from "./epsilon.js";
 import { invitationBox } from "./invitation.js";
 import { chooseLanguage, say } from "./language.js";
 import { dropFragment } from "./page.js";
+import { perRoundSentence } from "./protection.js";
 import { sendReport, showReceipt } from "./receipt.js";
 import { blank, outcome, problemWords } from "./screen.js";
 import { MAX_EPSILON, Visit } from "./visit.js";
@@ -59,8 +60,12 @@ async function admit(visit) {
       return visit.show(() => outcome("pause", [say("respondent.no_storage"), say("respondent.no_storage_rounds")]));
     await visit.ask(() => [say("respondent.no_storage"), say("respondent.no_storage_why")], "respondent.anyway");
   }
-  if (survey.questions.some(({ protect }) => protect) && survey.permanentEpsilon > MAX_EPSILON) {
-    const figures = () => ({ epsilon: epsilonText(survey.permanentEpsilon), limit: MAX_EPSILON });
+  const [isProtected, isPerRound] = [survey.questions.some(({ protect }) => protect), survey.budgetPer === "round"];
+  if (isProtected && isPerRound)
+    await visit.ask(() => [say("respondent.per_round"), perRoundSentence(survey)], "respondent.anyway");
+  const cost = isPerRound ? survey.epsilon : survey.permanentEpsilon;
+  if (isProtected && cost > MAX_EPSILON) {
+    const figures = () => ({ epsilon: epsilonText(cost), limit: MAX_EPSILON });
     const texts = () => [say("respondent.too_costly"), say("respondent.too_costly_why", figures())];
     await visit.ask(texts, "respondent.anyway");
   }

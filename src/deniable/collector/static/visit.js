@@ -105,6 +105,7 @@ async function openLifting(link, options) {
     return await Client.open(link, options);
   } catch (error) {
     if (error.code === "unprotected" && !options.allowUnprotected) options.allowUnprotected = error.questions;
+    else if (error.code === "per_round" && !options.allowPerRound) options.allowPerRound = true;
     else if (error.code === "epsilon_too_large" && options.maxEpsilon === MAX_EPSILON)
       options.maxEpsilon = error.permanentEpsilon;
     else if (error.code === "no_storage" && !options.storage) options.storage = unsaved ??= forgetfulStorage();
