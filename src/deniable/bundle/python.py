@@ -2,11 +2,10 @@
 
 import json
 import keyword
-from collections.abc import Iterator
 from importlib import resources
-from importlib.resources.abc import Traversable
 
 from deniable.bundle.plan import Plan
+from deniable.bundle.sources import sources
 from deniable.device.errors import InvalidValueError
 from deniable.device.link import parse_link
 from deniable.device.question import Question
@@ -68,7 +67,7 @@ def files(plan: Plan) -> dict[str, str]:
         opt_out=plan.consent == "opt-out",
     )
     own = {"__init__.py": init, "__init__.pyi": _stub(plan), "pinned.py": _pinned(plan)}
-    copied = dict(_sources(resources.files("deniable.device"), "device"))
+    copied = dict(sources(resources.files("deniable.device"), "device/", ".py"))
     return {name: _HEADER + text for name, text in own.items()} | {"py.typed": ""} | copied
 
 
@@ -110,11 +109,3 @@ def _overloads(function: str, types: dict[str, str]) -> str:
         f"{mark}def {function}(question: {name}, value: {value}) -> None: ...\n"
         for name, value in pairs
     )
-
-
-def _sources(folder: Traversable, prefix: str) -> Iterator[tuple[str, str]]:
-    for entry in folder.iterdir():
-        if entry.is_dir():
-            yield from _sources(entry, f"{prefix}/{entry.name}")
-        elif entry.name.endswith(".py"):
-            yield f"{prefix}/{entry.name}", entry.read_text("utf-8")
