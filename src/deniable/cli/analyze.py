@@ -57,6 +57,7 @@ _SURVEY = "The survey, in a database that has several."
     _sample("population", str, _POPULATION, "N|COLUMN"),
     _answers("survey_id", str, _SURVEY, "ID", spelt="--survey"),
     _answers("round", str, "The round, where reports have several.", "NAME"),
+    _answers("edition", int, "The edition, where a database has several.", "N"),
     flag("confidence", float, "The intervals' confidence.", "LEVEL", default=0.95),
 )
 def command(

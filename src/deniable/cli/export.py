@@ -21,6 +21,7 @@ _REPORTS = (
     "how",
     flag("survey_id", str, "The survey, in a database that has several.", "ID", spelt="--survey"),
     flag("round", str, "Only this round.", "NAME"),
+    flag("edition", int, "Only this edition. A file holds one.", "N"),
     flag("language", str, "Label it in this translation of the survey, such as de.", "TAG"),
     flag("base64", bool, "Write every report as base64, which `deniable import` takes back."),
     flag("force", bool, "Replace the file and its codebook."),

@@ -53,7 +53,8 @@ def export_file(
     sizes = {round: size for round, size in kept.items() if size >= least}
     if not sizes:
         needed = counted(max(least, 1), "submission")
-        raise Refusal("withheld", f"An export needs at least {needed}.")
+        of = f" of edition {stored.survey.edition}" if len(stored.editions) > 1 else ""
+        raise Refusal("withheld", f"An export{of} needs at least {needed}.")
     try:
         folder = tempfile.TemporaryDirectory(prefix="deniable-export-")
         path = Path(folder.name, "reports.parquet")

@@ -14,6 +14,8 @@ _PAUSE_SECONDS = 1.0
 # Pausing this many times as long as the work took keeps huge tallies from crowding out requests.
 _REST_FACTOR = 4
 _LONGEST_PAUSE_SECONDS = 10.0
+# A sweep costs about the same however much it moves, so it waits this long for a lull in intake.
+_SWEEP_SECONDS = 20.0
 
 
 @contextmanager
@@ -30,11 +32,13 @@ def upkeep(database: Database, surveys: Collection[StoredSurvey]) -> Iterator[No
 
 
 def _run(database: Database, surveys: Collection[StoredSurvey], stop: threading.Event) -> None:
-    journal_is_clear = False
+    journal_is_clear, swept = False, time.monotonic()
     while True:
         last = stop.is_set()  # One more pass, so that a stopped database has nothing pending.
         started = time.monotonic()
-        changed = [_tend(database, stored) for stored in surveys]
+        sweep = last or started > swept + _SWEEP_SECONDS
+        changed = [_tend(database, stored, sweep) for stored in surveys]
+        swept = time.monotonic() if sweep else swept
         journal_is_clear = not any(changed) and (journal_is_clear or database.forget_order())
         if last:
             return
@@ -42,10 +46,12 @@ def _run(database: Database, surveys: Collection[StoredSurvey], stop: threading.
         stop.wait(min(max(rest, _PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS))
 
 
-def _tend(database: Database, stored: StoredSurvey) -> bool:
+def _tend(database: Database, stored: StoredSurvey, sweep: bool) -> bool:
     """Say if anything was written."""
     try:
-        moved = tallies.fold(database, stored) | arrivals.settle(database, stored)
+        moved = tallies.fold(database, stored)
+        if sweep or not moved:
+            moved |= arrivals.settle(database, stored)
         return moved | rounds.drop_expired(database, stored, time.time())
     except StorageError as error:
         database.note_failure(error)

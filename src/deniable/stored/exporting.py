@@ -43,6 +43,7 @@ def export_reports(
     *,
     survey_id: str | None,
     round: str | None,
+    edition: int | None,
     language: str | None,
     base64: bool,
     force: bool,
@@ -59,7 +60,7 @@ def export_reports(
     beside = output.with_name(f"{output.name}.codebook.txt")
     for path in (output, beside):
         check_output(path, parts, force)
-    sources = _sources(parts, survey_id, round, note)
+    sources = _sources(parts, survey_id, round, edition, note)
     dataset, rows = _dataset(sources, language, base64), 0
 
     def blocks() -> Iterator[Block]:
@@ -80,7 +81,11 @@ def export_reports(
 
 
 def _sources(
-    parts: Sequence[PathLike], survey_id: str | None, round: str | None, note: _Note
+    parts: Sequence[PathLike],
+    survey_id: str | None,
+    round: str | None,
+    edition: int | None,
+    note: _Note,
 ) -> list[_Source]:
     # As for an estimate, they must belong to one survey and hold no one twice.
     pool, sources = Pool(survey_id=survey_id, round=round), []
@@ -91,12 +96,27 @@ def _sources(
             )
         add_to_pool(pool, part)
         is_file = kind == "reports"
-        sources.append(_file(part) if is_file else _database(part, survey_id, round, note))
+        sources.append(_file(part) if is_file else _database(part, survey_id, round, edition, note))
+    sources = _of_one_edition(sources, edition)
     rounds = sorted({name for source in sources for name in source.rounds}, key=natural_order)
     if round is not None and round not in rounds:
         choices = f" Choose from {listing(rounds)}." if rounds else ""
         raise InvalidValueError(f"There are no reports of round {round!r}.{choices}")
     return sources
+
+
+def _of_one_edition(sources: list[_Source], edition: int | None) -> list[_Source]:
+    held = sorted({source.survey.edition for source in sources})
+    if edition is None and len(held) > 1:
+        raise InvalidValueError(
+            f"There are reports of the editions {listing(held)}, and a file holds one edition. "
+            f"Take each in turn, as with --edition {held[-1]}."
+        )
+    if edition not in (None, *held):
+        raise InvalidValueError(
+            f"There are no reports of edition {edition}. Choose from {listing(held)}."
+        )
+    return [source for source in sources if edition in (None, source.survey.edition)]
 
 
 def _file(path: PathLike) -> _Source:
@@ -105,12 +125,14 @@ def _file(path: PathLike) -> _Source:
     return _Source(held.survey, file.batches(held.kept), held.rounds, held.kept, held.simulated)
 
 
-def _database(path: PathLike, survey_id: str | None, round: str | None, note: _Note) -> _Source:
+def _database(
+    path: PathLike, survey_id: str | None, round: str | None, edition: int | None, note: _Note
+) -> _Source:
     """By the rules of the collector's own export: shuffled afresh, and without small rounds."""
     from deniable.collector import database
 
     location = os.fspath(path)
-    survey, answered = database.rounds_to_export(location, survey_id, round, None)
+    survey, answered = database.rounds_to_export(location, survey_id, round, edition)
     wanted = {name: why for name, why in answered.items() if round in (None, name)}
     least, place = survey.collection.min_respondents, without_secrets(location)
     reasons = []
@@ -123,7 +145,9 @@ def _database(path: PathLike, survey_id: str | None, round: str | None, note: _N
         raise InvalidValueError(f"{place}: Nothing can be exported. {' '.join(reasons)}")
     for reason in reasons:
         note(f"{place}: {reason}")
-    streams = (database.stream_submissions(location, survey.id, name) for name in given)
+    streams = (
+        database.stream_submissions(location, survey.id, name, survey.edition) for name in given
+    )
     batches = ((batch, None) for stream in streams for batch in stream)
     return _Source(survey, batches, [name for name in answered if name is not None])
 

@@ -19,11 +19,15 @@ Source: TypeAlias = PathLike | SurveyReports | Reports | Tally
 
 
 def read_reports(
-    path: PathLike, *, survey_id: str | None = None, round: str | int | None = None
+    path: PathLike,
+    *,
+    survey_id: str | None = None,
+    round: str | int | None = None,
+    edition: int | None = None,
 ) -> SurveyReports:
     """The submissions in a report file, or in a collector's SQLite file or PostgreSQL URL.
 
-    `survey_id` picks one of a database's surveys, and `round` one round.
+    `survey_id` picks one of a database's surveys, `round` one round and `edition` one edition.
     """
     round = None if round is None else str(round)
     if os.path.isdir(path):
@@ -35,11 +39,13 @@ def read_reports(
     if kind == "database":
         from deniable.collector import database
 
-        return database.read_submissions(os.fspath(path), survey_id, round)
+        return database.read_submissions(os.fspath(path), survey_id, round, edition)
     if kind == "tally":
         raise InvalidValueError(f"{path} is not a report file. For a tally file, use Tally.load.")
     file = ReportFile(path)
     require_survey(path, file.header.survey, survey_id)
+    if edition not in (None, held := file.header.survey.edition):
+        raise InvalidValueError(f"{path} holds edition {held}, not {edition!r}. Check the path.")
     return file.read(round)
 
 
@@ -77,12 +83,15 @@ def _add_database(pool: Pool, location: str) -> None:
     place = without_secrets(location)
     rounds = database.list_rounds(location, pool.survey_id)
     for round in pool.wanted_rounds(place, rounds):
-        survey, tallies = database.read_tallies(location, pool.survey_id, round)
-        pool.add_survey(place, survey)
-        if by := pool.grouping(place, survey, (), bool(rounds)):
-            pool.add_submissions(place, database.stream_submissions(location, survey.id, round), by)
-        else:
-            pool.add_tallies(place, tallies)
+        for survey, tallies in database.read_editions(location, pool.survey_id, round):
+            pool.add_survey(place, survey)
+            if not pool.wants(survey):
+                continue
+            if by := pool.grouping(place, survey, (), bool(rounds)):
+                batches = database.stream_submissions(location, survey.id, round, survey.edition)
+                pool.add_submissions(place, batches, by)
+            else:
+                pool.add_tallies(place, tallies, survey)
 
 
 def source_kind(location: PathLike) -> Literal["reports", "tally", "database"]:

@@ -82,9 +82,13 @@ def read_source(
     if holds_reports(file):
         if request.yes or request.no or request.missing:
             raise InvalidValueError("Reports need no --yes, --no or --missing. Leave them out.")
-        data = read_reports(file, survey_id=request.survey_id, round=request.round)
+        data = read_reports(
+            file, survey_id=request.survey_id, round=request.round, edition=request.edition
+        )
     elif request.survey_id is not None or request.round is not None:
         raise InvalidValueError(f"--survey and --round are for reports, and {file} is a table.")
+    elif request.edition is not None:
+        raise InvalidValueError(f"--edition is for reports, and {file} is a table.")
     elif lacking := [name for name in request.traits if _holder(name, designs) not in designs]:
         raise InvalidValueError(
             f"Say how {lacking[0]!r} was randomized, as in --design {lacking[0]}=warner:p=0.7. "

@@ -44,6 +44,7 @@ class Request:
     missing: Sequence[str]
     survey_id: str | None
     round: str | None
+    edition: int | None
     by: Sequence[str]
     differences: bool
     answered: bool
