@@ -36,6 +36,8 @@ from deniable.survey.wording import all_labels, language_tag, translated
 VERSION = 1
 
 _KEYWORDS = ("type", "mechanism", "target", "ask", "rounds", "scale", "tables", "budget_per")
+# A bundle reports a round at its first launch after the end, which may be some rounds later.
+_LATE_DAYS = {"weekly": 28, "monthly": 62}
 _LINK = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?#]\S*)?", re.IGNORECASE)
 _S = TypeVar("_S", bound=Survey)
 
@@ -59,7 +61,7 @@ class _SurveyKeys(Table):
     invitations: bool = False
     rounds: Literal["daily", "weekly", "monthly", "manual"] | None = None
     budget_per: Literal["lifetime", "round"] = "lifetime"
-    late_days: int = Collection.late_days
+    late_days: int | None = None
     retain_days: int | None = None
     questions: dict[str, dict[str, Any]]
 
@@ -90,7 +92,7 @@ def parse_survey(text: str, survey_class: type[_S]) -> _S:
     as_written |= {"edition", "budget_per"}
     survey = survey_class(
         questions=_with_conditions(questions, requests),
-        collection=Collection(**keys.model_dump(include=set(vars(Collection())))),
+        collection=_collection(keys),
         language=keys.language and language_tag(keys.language),
         translations=translations,
         tables=tables,
@@ -103,6 +105,15 @@ def parse_survey(text: str, survey_class: type[_S]) -> _S:
         )
     _check_rounds(survey)
     return survey
+
+
+def _collection(keys: _SurveyKeys) -> Collection:
+    given = keys.model_dump(include=set(vars(Collection())), exclude_none=True)
+    if days := _LATE_DAYS.get(keys.rounds or ""):
+        given.setdefault(
+            "late_days", max(Collection.late_days, min(days, given.get("retain_days", days)))
+        )
+    return Collection(**given)
 
 
 def _tolerant(table: Mapping[str, Any]) -> dict[str, Any]:
