@@ -27,7 +27,8 @@ def test_every_curator_route_needs_the_token(start):
     routes = [(m, path) for path in paths for m, o in paths[path].items() if "security" in o]
     routes.remove(("get", "/metrics"))  # It needs the token only from other computers.
     assert {path.rpartition("/")[2] for _, path in routes} == {
-        "results", "rounds", "export", "close", "invitations", "progress"
+        "results", "rounds", "export", "close", "invitations", "progress", "series", "metrics",
+        "compare",
     }  # fmt: skip
     wrong = [b"", b"Bearer", b"Bearer \xff", f"Bearer {TOKEN}x", f"Basic {TOKEN}"]
     for (method, path), header in itertools.product(routes, wrong):

@@ -6,21 +6,19 @@ import time
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field, TypeAdapter
 
-from deniable.collector import bodies, credentials, export, results, rounds, totals
+from deniable.collector import bodies, credentials, export, results, rounds
 from deniable.collector.engines import Database
-from deniable.collector.errors import Refusal
 from deniable.collector.limits import MAX_INVITATIONS
 from deniable.collector.pacing import Pacer
 from deniable.collector.progress import progress
+from deniable.collector.result_routes import result_routes
 from deniable.collector.routes import JSON, SURVEY, Sent, body_of, json_content, stored_survey
 from deniable.collector.service import Service
-from deniable.collector.sharing import Kept, Shared, while_connected
-from deniable.device.errors import InvalidValueError
-from deniable.results.estimator import Estimator
+from deniable.collector.sharing import Shared, while_connected
 
 
 class Invitations(BaseModel):
@@ -39,38 +37,10 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
         credentials.require_token(sent.credentials if sent else "", service.token_hash)
 
     routes = APIRouter(prefix=SURVEY, tags=["curator"], dependencies=[Depends(authorize)])
-    shared, kept = Shared(pacer), Kept()
+    shared = Shared(pacer)
     exporting = asyncio.Lock()  # An export holds open files and temporary space.
 
-    @routes.get("/results")
-    async def get_results(
-        request: Request,
-        survey_id: str,
-        round: str | None = None,
-        confidence: float = 0.95,
-        interval: str = "exact",
-        consistent: bool = False,
-        limit: Annotated[int | None, Query(ge=1)] = None,
-        by: str | None = None,
-        format: results.Format = "json",
-        lang: Annotated[str | None, Query(pattern="^[A-Za-z0-9-]{0,35}$")] = None,
-    ) -> Response:
-        """Estimates for one round, by default the current one; at most `limit` rows a question.
-
-        A question with fewer than `min_respondents` reports is left out. `by` is one of the
-        JSON's `groupings`, and smaller groups are merged. `lang` is a language tag.
-        """
-        stored = stored_survey(service, survey_id)
-        try:
-            estimator = Estimator(confidence, interval, consistent)
-        except InvalidValueError as error:
-            raise Refusal("invalid_request", str(error)[:200]) from None
-        if by:
-            totals.check_grouping(stored, by)
-        query = results.Query(estimator, round or None, by or None, limit, format, lang or None)
-        compute = partial(results.results, database, stored, query, kept)
-        answer = await while_connected(request, shared.answer((survey_id, query), compute))
-        return Response(answer, headers=answer.headers)
+    routes.include_router(result_routes(service, database, shared))
 
     @routes.get("/rounds")
     async def get_rounds(request: Request, survey_id: str) -> Response:

@@ -14,6 +14,7 @@ from starlette.types import Message, Scope, Send
 from deniable.device.errors import suggestion
 
 HEADER = "Deniable-Notes"
+_NOTES = b'{"notes":'
 _MOST_NOTES = 5
 _MOST_LETTERS = 40
 _MOST_BYTES = 4096  # Of the query. The rest is not searched for names.
@@ -22,25 +23,33 @@ _MOST_BYTES = 4096  # Of the query. The rest is not searched for names.
 def noting(scope: Scope, send: Send) -> Send:
     """A `send` that adds the notes: to a JSON object under `notes`, and otherwise in a header."""
     start: Message = {}
-    opening = b""
+    notes: list[str] = []
 
     async def noting_send(message: Message) -> None:
-        nonlocal start, opening
+        nonlocal start, notes
         if message["type"] == "http.response.start" and (notes := _notes(scope)):
             headers = MutableHeaders(scope=message)
             if headers.get("content-type") == "application/json":
-                # Spliced in, since parsing large results would hold up the event loop.
-                start, opening = message, b'{"notes":%b,' % json.dumps(notes).encode()
+                start = message  # Its length is not known yet.
                 return
             headers[HEADER] = json.dumps(notes)  # ASCII, with no control characters.
         elif start:
-            message = {**message, "body": opening + message["body"].removeprefix(b"{")}
+            message = {**message, "body": _spliced(notes, message["body"])}
             MutableHeaders(scope=start)["content-length"] = str(len(message["body"]))
             await send(start)
             start = {}
         await send(message)
 
     return noting_send
+
+
+def _spliced(notes: list[str], body: bytes) -> bytes:
+    """Parsing large results would hold up the event loop, so a route puts its own notes first."""
+    opening = json.dumps(notes).encode().removesuffix(b"]")
+    if not body.startswith(_NOTES + b"["):
+        return b"%b%b],%b" % (_NOTES, opening, body[1:])
+    rest = body.removeprefix(_NOTES + b"[")
+    return _NOTES + opening + (b"" if rest.startswith(b"]") else b",") + rest
 
 
 def _notes(scope: Scope) -> list[str]:

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import time
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal, TypeAlias
@@ -16,18 +16,20 @@ from deniable.collector.errors import Refusal
 from deniable.collector.pacing import Steps
 from deniable.collector.pages import RESULTS_HEADERS
 from deniable.collector.sharing import Kept
+from deniable.collector.standing import Standing
 from deniable.device.errors import counted
 from deniable.render import display, formats, writers
 from deniable.render.catalogue import say
 from deniable.reports.header import ROUND
 from deniable.results.estimator import Estimator
+from deniable.results.groups import Finding
 from deniable.results.model import Results, entries_of, passed_on, questions_and_tables
 from deniable.results.page import for_page
 from deniable.results.pool import Totals
 
 Format: TypeAlias = Literal["json", "csv", "html"]
 
-_DEFAULT_ROWS = 10_000  # Of an entry in the JSON.
+DEFAULT_ROWS = 10_000  # Of an entry in the JSON.
 _MOST_ROWS = 100_000  # Of a spreadsheet, or of all groups together.
 _MOST_ROUNDS = 100
 
@@ -35,77 +37,127 @@ _MOST_ROUNDS = 100
 @dataclass(frozen=True)
 class Query:
     estimator: Estimator
-    round: str | None
-    by: str | None
-    limit: int | None
-    format: Format
-    language: str | None
+    edition: int | None = None
+    by: str | None = None
+    limit: int | None = None
+    language: str | None = None
+    format: Format = "json"
 
 
 class Answer(bytes):
-    """A body that knows its headers."""
+    """A body that knows its headers, and how many warnings each question has."""
 
     headers: dict[str, str]
+    warnings: dict[str, int]
 
 
-def results(database: Database, stored: StoredSurvey, query: Query, kept: Kept) -> Steps[Answer]:
-    """All of a round's figures are about the same submissions."""
-    least = max(stored.settings.min_respondents, 1)
-    is_trend = query.by == ROUND and stored.settings.rounds is not None
+def results(
+    database: Database, stored: StoredSurvey, name: str | None, query: Query, kept: Kept
+) -> Steps[Answer]:
+    """Of the round of this name, or of the trend that ends with it."""
     with database.reading() as connection:
-        closed = stored.is_closed(connection)
-        round = rounds.named(connection, stored, query.round, time.time())
-        sizes = tallies.respondents(connection, stored)
-        wanted = sorted(known for known in sizes if known <= round) if is_trend else [round]
-        # The groups of a table's member are read off the tallies.
-        is_counted = query.by is not None and query.by not in stored.survey.member_sizes
-        if is_counted and not is_trend:
-            export.require_kept(connection, stored, wanted)
-        # Tallies only grow, so the number of respondents tells whether they changed.
-        key = stored.number, round, replace(query, round=None)
-        version = sum(sizes[known] for known in wanted), closed, date.today()  # A page is dated.
-        if isinstance(answer := kept.get(key, version), Answer):
-            return answer
-        sums = Totals(stored.survey, {})
-        if not is_counted:
-            sums = Totals(stored.survey, tallies.read(connection, stored, round), query.by)
-    more: dict[str, Any] = {}
-    if is_trend:
-        earlier, wanted = wanted[:-_MOST_ROUNDS], wanted[-_MOST_ROUNDS:]
-        round = max((known for known in wanted if sizes[known] >= least), default=round)
-        small = [rounds.name_of(stored, known) for known in wanted if sizes[known] < least]
-        more = {"rounds_left_out": small, "earlier_rounds": len(earlier)}
-        sums = yield from totals.of_rounds(database, stored, wanted)
-        if earlier:
-            sums = replace(sums, notes=(say("groups.latest_rounds", n=_MOST_ROUNDS),))
-    elif query.by and is_counted and sizes[round] >= least:
-        sums = yield from totals.of_groups(database, stored, round, query.by)
-        sizes = Counter({round: max(tally.n for tally in sums.overall.values())})
-    heading = {
-        "respondents": sizes[round],
-        "closed": closed,
-        "round": rounds.name_of(stored, round),
-        "min_respondents": stored.settings.min_respondents,
-        "withheld": sizes[round] < stored.settings.min_respondents,
-        "groupings": totals.groupings(stored),
-    }
-    answer = yield from _written(stored, sums, query, heading | more)
+        round = rounds.named(connection, stored, name, time.time())
+        standing = Standing.read(connection, stored, query.edition)
+    is_trend = query.by == ROUND and stored.settings.rounds is not None
+    compute = _of_trend if is_trend else of_round
+    return (yield from compute(database, stored, standing, round, query, kept))
+
+
+def of_round(
+    database: Database,
+    stored: StoredSurvey,
+    standing: Standing,
+    round: int,
+    query: Query,
+    kept: Kept,
+) -> Steps[Answer]:
+    """All of a round's figures are about the same submissions."""
+    if totals.is_counted(stored, query.by):
+        with database.reading() as connection:
+            export.require_kept(connection, stored, [round])
+    warnings = standing.warnings(round)
+    key, version = (stored.number, round, query), (_version(standing, [round], query), warnings)
+    if isinstance(answer := kept.get(key, version), Answer):
+        return answer
+    size, sums = standing.sizes[round], Totals(stored.survey, {})
+    if standing.shows(round):
+        sums = yield from totals.of_round(database, stored, round, query.edition, query.by)
+        size = sums.people()
+    heading = _heading(stored, standing, round, size)
+    answer = yield from _written(stored, sums, query, heading, warnings)
     kept.put(key, version, answer)
     return answer
 
 
-def _written(
-    stored: StoredSurvey, sums: Totals, query: Query, heading: dict[str, Any]
+def _of_trend(
+    database: Database,
+    stored: StoredSurvey,
+    standing: Standing,
+    round: int,
+    query: Query,
+    kept: Kept,
 ) -> Steps[Answer]:
-    least, findings = max(stored.settings.min_respondents, 1), {}
-    for name, finding in query.estimator.findings(sums, least):
+    wanted = sorted(known for known in standing.sizes if known <= round)
+    key, version = (stored.number, round, query), _version(standing, wanted, query)
+    if isinstance(answer := kept.get(key, version), Answer):
+        return answer
+    earlier, wanted = wanted[:-_MOST_ROUNDS], wanted[-_MOST_ROUNDS:]
+    round = max(filter(standing.shows, wanted), default=round)
+    small = [rounds.name_of(stored, known) for known in wanted if not standing.shows(known)]
+    safe = [known for known in wanted if known not in standing.revealing]
+    sums = yield from totals.of_rounds(database, stored, safe, query.edition)
+    if earlier:
+        sums = replace(sums, notes=(say("groups.latest_rounds", n=_MOST_ROUNDS),))
+    heading = _heading(stored, standing, round, standing.sizes[round])
+    heading |= {"rounds_left_out": small, "earlier_rounds": len(earlier)}
+    answer = yield from _written(stored, sums, query, heading)
+    kept.put(key, version, answer)
+    return answer
+
+
+def _version(standing: Standing, wanted: list[int], query: Query) -> object:
+    """Tallies only grow, so the number of respondents tells whether they changed."""
+    dated = query.format == "html" and date.today()
+    return sum(standing.everyone[round] for round in wanted), standing.closed, dated
+
+
+def _heading(stored: StoredSurvey, standing: Standing, round: int, size: int) -> dict[str, Any]:
+    least = stored.settings.min_respondents
+    return {
+        "respondents": size,
+        "closed": standing.closed,
+        "round": rounds.name_of(stored, round),
+        "min_respondents": least,
+        "withheld": size < least or (size > 0 and not standing.shows(round)),
+        "groupings": totals.groupings(stored),
+    }
+
+
+def findings_of(
+    stored: StoredSurvey, sums: Totals, query: Query, warnings: Sequence[str]
+) -> Steps[dict[str, Finding]]:
+    """Of the questions and tables that have enough reports."""
+    findings = {}
+    for name, finding in query.estimator.findings(sums, max(stored.settings.min_respondents, 1)):
         yield
         if finding is not None:
+            finding = replace(finding, notes=[*warnings, *finding.notes])
             findings[name] = for_page(finding) if query.format == "html" else finding
+    return findings
+
+
+def _written(
+    stored: StoredSurvey,
+    sums: Totals,
+    query: Query,
+    heading: dict[str, Any],
+    warnings: Sequence[str] = (),
+) -> Steps[Answer]:
+    findings = yield from findings_of(stored, sums, query, warnings)
     if not findings and query.format != "json":
-        needed = counted(least, "respondent")
+        needed = counted(max(stored.settings.min_respondents, 1), "respondent")
         raise Refusal("withheld", f"A question's results need at least {needed}. Ask again later.")
-    shown = passed_on(Results(findings, stored.survey, heading["round"]), query.language)
+    shown = passed_on(Results(findings, sums.survey, heading["round"]), query.language)
     document = {
         "simulated": any(finding.simulated for finding in findings.values()),
         "confidence": query.estimator.confidence,
@@ -117,12 +169,17 @@ def _written(
         return _answer(shown.to_html(language=query.language).encode(), RESULTS_HEADERS)
     if query.format == "csv":
         return _spreadsheet(stored, document, query.by)
-    return _answer(as_json(document), {"Content-Type": "application/json"})
+    answer = _answer(as_json(document), {"Content-Type": "application/json"})
+    answer.warnings = {
+        name: len(display.warnings_of(entry) + display.cautions_of(entry))
+        for name, entry in document["questions"].items()
+    }
+    return answer
 
 
 def _questions(shown: Results, query: Query) -> Steps[dict[str, Any]]:
     """An entry is a step. A group keeps its entry, so a page need not make it again."""
-    usual = {"json": _DEFAULT_ROWS, "csv": _MOST_ROWS + 1, "html": display.MOST_ROWS}
+    usual = {"json": DEFAULT_ROWS, "csv": _MOST_ROWS + 1, "html": display.MOST_ROWS}
     is_bounded = query.by is not None or query.format == "csv"
     limit = query.limit or usual[query.format]
     questions, rows = {}, 0

@@ -46,7 +46,7 @@ const pickers = Object.fromEntries(Object.keys(chosen).map((key) => [key, picker
 function groupingName(survey, by) {
   if (by === TREND) return say("curator.trend");
   const question = survey.questions.find(({ id }) => id === by);
-  return say("curator.by_group", { question: wording(question, "text") || by });
+  return say("curator.by_group", { question: (question && wording(question, "text")) || by });
 }
 
 const choices = region("div.choices", (...fields) => fields);
