@@ -10,9 +10,8 @@ from deniable.device.memory import checked_limit, exceeds
 from deniable.device.question import Question
 from deniable.device.rounds import CALENDAR
 from deniable.device.survey import Survey
+from deniable.planning.budget import DEFAULT_BUDGET
 from deniable.render.epsilon import epsilon_text
-
-DEFAULT_BUDGET = 10.0
 
 
 @dataclass(frozen=True)
