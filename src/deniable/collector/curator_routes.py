@@ -68,16 +68,19 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
         return JSONResponse({"round": rounds.name_of(stored, round)})
 
     @routes.get("/export", response_class=Response)
-    async def get_export(request: Request, survey_id: str, round: str | None = None) -> Response:
+    async def get_export(
+        request: Request, survey_id: str, round: str | None = None, edition: int | None = None
+    ) -> Response:
         """A shuffled report file: of one round, or of each that has `min_respondents`.
 
-        The header `Deniable-Rounds-Left-Out` names the others.
+        The header `Deniable-Rounds-Left-Out` names the others. A file holds one edition, so
+        `edition` is needed if several have reports.
         """
         stored = stored_survey(service, survey_id)
 
         async def write() -> export.Export:
             async with exporting:
-                return await pacer.run(export.export_file(database, stored, round or None))
+                return await pacer.run(export.export_file(database, stored, round or None, edition))
 
         headers, chunks = await while_connected(request, write())
         return StreamingResponse(chunks, 200, headers, "application/vnd.apache.parquet")
