@@ -16,6 +16,7 @@ _BY = (
     "Also estimate each group of a kept column, of a question that has protect = false or is in "
     "a table, or of `round`."
 )
+_COMPARE = "With --by: show B less A, for two groups or two rounds, with intervals."
 _METHODS = "auto, projection, em or bayes. Implies --consistent."
 _LANGUAGE = "The web page's language: en, ja, de, es or fr. By default, the survey's."
 _CANDIDATES = "For text questions: count these answers, one on each line."
@@ -48,6 +49,9 @@ def command(
     ],
     which: Keywords,
     how: Keywords,
+    compare: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="A B", help=_COMPARE, rich_help_panel=_WHICH)
+    ] = None,
     form: FormatOption = Format.table,
     html: Annotated[
         Path | None, typer.Option(metavar="PAGE", help="Also write the results as a web page.")
@@ -70,8 +74,8 @@ def command(
     pool, estimator = Pool(**which), Estimator(**how)
     with progress_bar("Counting") as progress:
         results = estimate_sources(
-            reports, pool, estimator, html, language, scheduler, note, progress
+            reports, pool, estimator, html, language, scheduler, note, progress, compare
         )
     if html is not None:
         note(say("commands.wrote", path=html))
-    print_result(results, form)
+    print_result(results.compare(*compare) if compare else results, form)

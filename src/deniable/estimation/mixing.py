@@ -31,10 +31,11 @@ def reaches(value: Any, error: Any, bounds: Any, alpha: float, ends: Any = (0, 1
     """
     (low, high), possible = bounds, np.clip(value, *ends)
     down, up = np.maximum(possible - low, 0), np.maximum(high - possible, 0)
+    beyond = np.abs(value - possible)  # With a report or two, the only sign of the noise.
     widest = np.maximum(np.maximum(down, up), -NormalDist().inv_cdf(alpha / 2) * error)
     return (
-        np.where(low <= ends[0], np.maximum(widest, value - low), down),
-        np.where(high >= ends[1], np.maximum(widest, high - value), up),
+        np.where(low <= ends[0], np.maximum(widest, value - low + beyond), down),
+        np.where(high >= ends[1], np.maximum(widest, high - value + beyond), up),
     )
 
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from deniable.render import display
 from deniable.render.axis import Axis
+from deniable.render.catalogue import key_of
 from deniable.render.charts import Asked
 from deniable.render.display import Json
 from deniable.render.grid import Grid, link_of, names_along
@@ -58,6 +59,12 @@ class Crossing:
     def warnings(self) -> list[str]:
         entries = (self.entry, *self.groups.values())
         return list(dict.fromkeys(note for x in entries for note in display.warnings_of(x)))
+
+    @property
+    def editions(self) -> list[str]:
+        """Its notes on which editions it is about."""
+        notes = display.remarks_of(self.entry)
+        return [note for note in notes if (key_of(note) or "").startswith("editions.")]
 
     @cached_property
     def level(self) -> str:

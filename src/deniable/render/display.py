@@ -24,6 +24,8 @@ BIN = re.compile(r"(-?\d[\d,.e+-]*) to (<?)(-?\d[\d,.e+-]*)")  # As bins name th
 _BAR_CELLS = 16
 # The notes which say that the figures are wrong, and not merely uncertain.
 _WARNINGS = ("results.misfit", "results.misfit_or_blanks")
+# Those that warn about all questions at once, and leave the figures right for whoever reported.
+_CAUTIONS = ("editions.falling_away",)
 
 
 def mechanism_text(name: str) -> str:
@@ -85,9 +87,19 @@ def warnings_of(entry: Json) -> list[str]:
     return [note for note in entry.get("notes", ()) if key_of(note) in _WARNINGS]
 
 
+def cautions_of(*entries: Json) -> list[str]:
+    """The notes that every output says once, before all questions."""
+    notes = (note for entry in entries for note in entry.get("notes", ()))
+    return list(dict.fromkeys(note for note in notes if key_of(note) in _CAUTIONS))
+
+
+def cautions_in(document: Json) -> list[str]:
+    return cautions_of(*(entry for _, entry in entries_in(document)))
+
+
 def remarks_of(entry: Json) -> list[str]:
     """The other notes."""
-    return [note for note in entry.get("notes", ()) if key_of(note) not in _WARNINGS]
+    return [note for note in entry.get("notes", ()) if key_of(note) not in _WARNINGS + _CAUTIONS]
 
 
 def warnings_first(table: Table) -> Table:
@@ -143,7 +155,7 @@ def number_lines(entry: Json, document: Json) -> list[str]:
     if kind := mean_name(entry):
         mean = entry[kind]
         key = f"results.{kind}_and_truth" if "true_value" in mean else f"results.{kind}"
-        lines.append(say(key, interval=interval_heading(document), **_rounded(mean, 5)))
+        lines.append(say(key, interval=interval_heading(document, entry), **_rounded(mean, 5)))
     levels = [
         say("results.quantile", level=f"{float(level):.0%}", **_rounded(figures, 4))
         for level, figures in quantiles(entry)

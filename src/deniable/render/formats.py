@@ -14,6 +14,7 @@ from deniable.render.catalogue import key_of, look_up, say
 from deniable.render.display import (
     MOST_GROUPS,
     Json,
+    cautions_in,
     entries_in,
     mean_name,
     quantiles,
@@ -39,6 +40,8 @@ _GENERAL = {
 
 def results_tables(document: Json) -> Iterator[Table]:
     said: set[str] = set()
+    if cautions := _cautions(document):
+        yield Table("", warnings=cautions)
     for table in _every_table(document):
         if "tables" in document:
             notes = [_again(note) if note in said else note for note in table.notes]
@@ -65,6 +68,9 @@ def _tables_of(name: str, question: Json, document: Json) -> Iterator[Table]:
         if group is not None:
             title = say("results.group", question=name, by=question["by"], group=shown[group])
         yield from entry_tables(title, entry, document)
+    changed = [note for note in question.get("notes", ()) if key_of(note) == "editions.changed"]
+    if changed and _is_trend(question, document):
+        yield Table("", notes=[say("results.placed_note", place=name, note=changed[0])])
 
 
 def _again(note: str) -> str:
@@ -85,13 +91,14 @@ def notebook_tables(document: Json) -> list[Table]:
             shown[part][name] = {**question, "groups": {label: groups[label] for label in labels}}
             note = say("results.groups_omitted", question=name, shown=MOST_GROUPS, n=len(groups))
             notes.append(note)
-    heading = [Table("", notes=notes, warnings=results_warnings(document))] if notes else []
+    heading = [Table("", notes=notes, warnings=_warnings(document))] if notes else []
     return [*heading, *results_tables({**document, **shown})]
 
 
 def results_rows(document: Json) -> Iterator[dict[str, Any]]:
     """A row for each figure. If any question has groups, every row says which it is about."""
     grouped = any("groups" in entry for _, entry in entries_in(document))
+    cautions = cautions_in(document)
     for name, question in entries_in(document):
         for group, entry in _parts(question, document):
             about = {"question": name, "group": group} if grouped else {"question": name}
@@ -100,7 +107,8 @@ def results_rows(document: Json) -> Iterator[dict[str, Any]]:
             basis |= {key: entry[key] for key in ("approximate", "n_is_estimate") if key in entry}
             if "test" in entry:
                 basis["p_value"] = entry["test"]["p_value"]
-            if warnings := warnings_of(entry):  # It must stay with the figures, wherever they go.
+            # It must stay with the figures, wherever they go.
+            if warnings := [*warnings_of(entry), *cautions]:
                 basis["warning"] = " ".join(warnings)
             for figures in _figures(entry):
                 yield about | figures | basis
@@ -134,19 +142,31 @@ def results_notes(document: Json, notes_of: Callable[[Json], list[str]]) -> Iter
 
 
 def results_warnings(document: Json) -> list[str]:
+    return [*_warnings(document), *_cautions(document)]
+
+
+def _cautions(document: Json) -> list[str]:
+    return [say("results.warning", warning=line) for line in cautions_in(document)]
+
+
+def _warnings(document: Json) -> list[str]:
     return [say("results.warning", warning=line) for line in results_notes(document, warnings_of)]
+
+
+def _is_trend(question: Json, document: Json) -> bool:
+    """Rounds have no total but their latest, which is among the groups."""
+    return question.get("by") == "round" and "round" in document
 
 
 def _parts(question: Json, document: Json) -> Iterator[tuple[str | None, Json]]:
     """A question's entry for everyone, then for each group."""
-    # Rounds have no total but their latest, which is among the groups.
-    if not (question.get("by") == "round" and "round" in document):
+    if not _is_trend(question, document):
         yield None, question
     yield from question.get("groups", {}).items()
 
 
 def _figures(entry: Json) -> Iterator[dict[str, Any]]:
-    yield from map(_cell_row, entry["estimates"]) if "questions" in entry else entry["estimates"]
+    yield from map(cell_row, entry["estimates"]) if "questions" in entry else entry["estimates"]
     if "missing" in entry:
         yield entry["missing"]
     if kind := mean_name(entry):
@@ -155,7 +175,7 @@ def _figures(entry: Json) -> Iterator[dict[str, Any]]:
         yield {"category": f"quantile {level}", **figures}
 
 
-def _cell_row(row: Json) -> dict[str, Any]:
+def cell_row(row: Json) -> dict[str, Any]:
     """A cell's answers are joined as its table's id is, and each has a column to pivot by."""
     joined = {key: "+".join(map(str, row[key])) for key in ("category", "label") if key in row}
     apart = {f"category_{place}": answer for place, answer in enumerate(row["category"], 1)}

@@ -79,11 +79,11 @@ class EditionFindings:
             notes.append(_left_out(n, left_out))
         everyone = everyone.only(editions)
         groups = {key: own for key, sums in groups.items() if (own := sums.only(editions)).n}
-        if totals.is_trend and everyone.n < self.least:  # It may no longer be asked.
+        if totals.is_trend:  # Its latest round is an earlier one if it is no longer asked.
             if not (large := [key for key, sums in groups.items() if sums.n >= self.least]):
                 return None
             everyone = groups[large[-1]]
-            notes.append(say("results.round", round=large[-1]))
+            notes += [say("results.round", round=large[-1])] * (large[-1] != totals.round)
         estimate, survey = partial(self._estimate, name), self._surveys[newest]
         found = Finding(estimate(everyone), notes, survey=survey)
         if totals.by is None or (totals.by == name and not totals.is_trend):

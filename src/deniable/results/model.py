@@ -6,19 +6,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from deniable.bulk.groups import group_text
 from deniable.device.errors import InvalidValueError, UnknownKeyError, listing, suggestion
 from deniable.device.survey import Collection
 from deniable.estimation.base import Basis
 from deniable.estimation.joint.estimate import TableEstimate, arranged
 from deniable.render import formats
 from deniable.render.catalogue import ENGLISH, plain
+from deniable.render.differences import printout
 from deniable.render.display import MOST_PRINTED, MOST_ROWS, entries_in, remarks_of
 from deniable.render.frames import frame_of
 from deniable.render.grid import MOST_CELLS
-from deniable.render.tables import Displayed, Table, tables_html
+from deniable.render.tables import Displayed, Printout, Table, tables_html
 from deniable.render.voice import Voice
 from deniable.render.writers import columns_of
 from deniable.reports.header import ROUND
+from deniable.results.comparing import compared
 from deniable.results.groups import Entries, Finding
 from deniable.results.labels import group_names, questions_of, worded
 from deniable.results.merging import Merger
@@ -63,6 +66,13 @@ class Results(Displayed):
         shown._findings = {name: for_page(found) for name, found in shown._findings.items()}
         document = lazy_document(shown, MOST_ROWS)
         return page_of(document, shown._findings, shown._survey, shown._merged_in)
+
+    def compare(self, first: str | int, second: str | int) -> Printout:
+        """The second group or round less the first, with intervals. It needs `by=`.
+
+        The result prints as tables, and has `to_dict()`.
+        """
+        return printout(compared(self._findings, self._survey, *map(group_text, (first, second))))
 
     def as_rows(self) -> list[dict[str, Any]]:
         return list(formats.results_rows(lazy_document(self)))

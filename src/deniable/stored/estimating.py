@@ -69,6 +69,7 @@ def estimate_sources(
     scheduler: Any,
     note: Callable[[str], None],
     progress: Progress = no_progress,
+    compare: tuple[str, str] | None = None,
 ) -> Results:
     """`estimate`, with where to send notes and progress."""
     if language is not None and html is None:
@@ -88,6 +89,8 @@ def estimate_sources(
         totals = pool.totals(partial(run_jobs, scheduler), progress)
     results = _results(totals, estimator, note)
     if html is not None:
+        if compare:  # If that fails, no page is written.
+            results.compare(*compare)
         write_text(html, results.to_html(language))
     return results
 
