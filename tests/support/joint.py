@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-
 from support.surveys import parse_survey
 
 QUESTIONS = """
