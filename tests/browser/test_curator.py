@@ -7,6 +7,7 @@ import html
 import io
 import os
 import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,7 @@ SURVEYS = {
     "live": TEAMS,
     "rounds": MANUAL,
     "stale": MANUAL,
+    "weekly": 'rounds = "weekly"\nbudget_per = "round"\nlate_days = 30\n' + COINS,
     **dict.fromkeys(["invited", "replaced"], "invitations = true\n" + COINS),
     "tables": 'epsilon = 4\ntables = [["job", "sex"]]\n' + joint.QUESTIONS,
     "alone": 'ask = "one"\n' + COINS + COINS.replace("sales", "again"),
@@ -204,6 +206,17 @@ def test_rounds_have_names_a_trend_and_an_export_that_says_what_it_lacks(site, t
     expect_served(page, site, "rounds", by="round")
     expect(page.locator("#round")).to_be_hidden()
     check(page)
+
+
+def test_while_this_week_is_empty_the_page_opens_on_the_last_with_results(site, tab):
+    full, filling = (f"{datetime.now(UTC) - timedelta(weeks=ago):%G-W%V}" for ago in (2, 1))
+    send(site, "weekly", 30, round=full)
+    send(site, "weekly", 3, round=filling)
+    page = visit(tab(), site.results("weekly"))
+    expect(page.locator("#size")).to_have_text(f"Round {full} · 30 respondents")
+    expect_served(page, site, "weekly", round=full)
+    page.select_option("#round", value="")
+    expect(page.locator(".withheld")).to_contain_text("No results for round")
 
 
 def test_neither_a_double_click_nor_an_old_page_skips_a_round(site, tab):

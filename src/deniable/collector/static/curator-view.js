@@ -12,6 +12,13 @@ const CONFIDENCES = ["0.9", "0.95", "0.99"];
 // No round means whichever is current.
 const chosen = { round: "", by: "", interval: "exact", confidence: "0.95" };
 
+/** Apps report a round after it ends, so while the current one is empty, begin with the last that has results. */
+export function chooseFirstRound(survey, progress) {
+  if (survey.rounds === "manual" || progress.respondents) return;
+  const least = Math.max(progress.min_respondents, 1);
+  chosen.round = progress.rounds.findLast(({ respondents }) => respondents >= least)?.round ?? "";
+}
+
 export const chosenRound = (progress) => chosen.round || progress.round;
 
 /** The options of the results route. A trend is of all rounds. */

@@ -5,7 +5,7 @@ import { Failure, request, token } from "./curator-requests.js";
 import { clearResults, loadResults, results, withheldCard } from "./curator-results.js";
 import { tasksCard } from "./curator-tasks.js";
 import { takeTokenFromLink, tokenForm } from "./curator-token.js";
-import { chosenRound, currentView, respondentsIn, viewCard, viewSummary } from "./curator-view.js";
+import { chooseFirstRound, chosenRound, currentView, respondentsIn, viewCard, viewSummary } from "./curator-view.js";
 import { chooseLanguage, language, LANGUAGES, say, wording } from "./language.js";
 import { fill, html, masthead, notice } from "./page.js";
 import { nearest } from "./tags.js";
@@ -45,7 +45,9 @@ async function read(signal) {
   const fresh = await request("/progress", { signal });
   accepted = token.get();
   if (!rendered) {
-    survey = await request("", { signal });
+    const served = await request("", { signal });
+    if (!survey) chooseFirstRound(served, fresh);
+    survey = served;
     // A survey's `words` are for respondents, so this page keeps to the languages that it has.
     chooseLanguage({ language: nearest([survey.language], LANGUAGES) });
   }
