@@ -39,9 +39,8 @@ def comparison(
     try:
         document = shown.compare(*pair).to_dict()
     except (InvalidValueError, MismatchError) as error:
-        least = counted(standing.least, "respondent")
-        message = f"{str(error)[:1000]} Groups of fewer than {least} are merged, as in the results."
-        raise Refusal("invalid_request", message) from None
+        merged = f" Groups of fewer than {standing.least} are merged, as in the results."
+        raise Refusal("invalid_request", str(error)[:1000] + merged * (not of_rounds)) from None
     for name, entry in entries_of(shown, 1) if of_rounds else ():
         if _withholds_a_mean(entry):
             document["questions"].pop(name, None)
