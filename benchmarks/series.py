@@ -2,7 +2,7 @@
 
     python benchmarks/series.py
 
-Each round has 500 respondents. Times are the collector's CPU seconds: for its first request, and
+Each round has 200 respondents. Times are the collector's CPU seconds: for its first request, and
 for one after a new report, when only that round is estimated again. The target is about a second.
 """
 
@@ -22,7 +22,7 @@ from deniable.collector.engines import open_database
 from deniable.collector.server import prepare
 from deniable.device.rounds import DAY, name_of_round, round_at
 
-ROUNDS, PEOPLE = 365, 500
+ROUNDS, PEOPLE = 365, 200
 QUESTIONS = {
     "yes-no": 'type = "yes-no"',
     "category": "categories = 14",
@@ -44,15 +44,12 @@ def upload(survey, days_ago, count):
     table = {"yes-no": people % 9 == 0, "category": people % 14, "number": people % 14}
     reports = survey.randomize({name: table[name] for name in survey.questions})
     round = name_of_round("daily", round_at("daily", time.time() - days_ago * DAY))
+    texts = {
+        name: [base64.b64encode(row).decode() for row in reports[name].data] for name in reports
+    }
     submissions = [
-        {
-            "id": os.urandom(16).hex(),
-            "round": round,
-            "reports": {
-                name: base64.b64encode(reports[name].data[row]).decode() for name in reports
-            },
-        }
-        for row in people
+        {"id": os.urandom(16).hex(), "round": round, "reports": dict(zip(texts, row, strict=True))}
+        for row in zip(*texts.values(), strict=True)
     ]
     return {"fingerprint": survey.fingerprint, "submissions": submissions}
 

@@ -50,6 +50,8 @@ def command(deniable, port, tmp_path, monkeypatch):
                 return deniable(name, *arguments)
             serving = running(tmp_path, options=arguments, token=None, port=port)
             links = servers.enter_context(serving).out
+            if token := re.search(r"#token=(\S+)", links):
+                monkeypatch.setenv("DENIABLE_TOKEN", token[1])
             return SimpleNamespace(status=0, err="", out=re.sub(r"(#token=)\S+", r"\1...", links))
 
         yield run
