@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 from browser.visiting import (
@@ -16,6 +17,11 @@ from browser.visiting import (
     revisit,
     visit,
 )
+from bundle.bundling import SHELL, WEEK, eventually
+from support.surveys import parse_survey
+
+from deniable.bundle.plan import checked_plan
+from deniable.bundle.writing import write_bundle
 
 INVITED = "invitations = true\n"
 TEAM = '[questions.team]\ncategories = ["Red team", "Blue team"]\nprotect = false\n'
@@ -34,10 +40,21 @@ consent = "Taking part is voluntary."
 thanks = "See you in March."
 completion_url = "https://panel.example.org/done?code=7F3A"
 """
+BUNDLE_USE = """async ([time, isAsked]) => {
+  Date.now = () => 1000 * time;
+  globalThis.DENIABLE_STRICT = true;
+  const telemetry = await import("/telemetry/browser.js");
+  telemetry.start();
+  if (isAsked) await telemetry.consent(true);
+  telemetry.set("shell", "zsh");
+  return [await telemetry.consent(), await telemetry.preview()];
+}"""
+PER_ROUND = 'rounds = "weekly"\nbudget_per = "round"\nmin_respondents = 1\n'
 SURVEYS = {
+    "bundled": PER_ROUND + SHELL + "epsilon = 1",
     "rounds": ROUNDS,
     "costs": ROUNDS,
-    "weekly": 'rounds = "weekly"\nbudget_per = "round"\n' + SALES + "epsilon = 0.5",
+    "weekly": PER_ROUND + SALES + "epsilon = 0.5",
     "closing": COINS,
     "costly": SALES + "epsilon = 12",
     "branching": COINS + FOLLOW_UP,
@@ -433,3 +450,24 @@ def test_a_budget_per_round_is_put_to_the_person_with_its_total_for_a_year(site,
     answer(page)
     expect_outcome(page, "You can answer again in the next round.")
     expect(page.locator("#cost")).to_contain_text("Spent so far on this device0.5")
+
+
+def test_a_bundle_on_another_site_records_in_one_visit_and_sends_in_a_later_one(site, tab):
+    survey = parse_survey(f'id = "bundled"\n{SURVEYS["bundled"]}')
+    plan = checked_plan(survey, site.server.link("bundled"), "telemetry")
+    write_bundle(plan, "js", site.public / "telemetry")
+    page, last_week = visit(tab(), site.origin), time.time() - WEEK
+    off = "Reporting is off: nothing is recorded or sent."
+    assert page.evaluate(BUNDLE_USE, [last_week, False]) == [None, off]
+    assert 'shell: "zsh"' in page.evaluate(BUNDLE_USE, [last_week, True])[1]
+
+    visit(page, site.origin).evaluate("navigator.globalPrivacyControl = true")
+    assert page.evaluate(BUNDLE_USE, [time.time(), False]) == [False, off]
+
+    def results():
+        query = {"round": time.strftime("%G-W%V", time.gmtime(last_week))}
+        return site.server.curator.get("/v1/surveys/bundled/results", params=query).json()
+
+    assert not results().get("respondents")
+    assert visit(page, site.origin).evaluate(BUNDLE_USE, [time.time(), False])[0] is True
+    eventually(lambda: results().get("respondents") == 1)
