@@ -9,7 +9,8 @@ from deniable.cli import COMMANDS, build_app
 def test_no_flag_drops_a_value_in_silence(deniable, name):
     for option in typer.main.get_command(build_app()).commands[name].params:
         if option.opts[0].startswith("-") and not option.multiple and not option.is_flag:
-            outcome = deniable(name, option.opts[0], "secret", option.opts[-1], "2", "--help")
+            first, second = (["secret"] * option.nargs, ["2"] * option.nargs)
+            outcome = deniable(name, option.opts[0], *first, option.opts[-1], *second, "--help")
             assert outcome.status == (2 if option.metavar == "COLUMN" else 0)
             assert f"{option.opts[0]} takes one value" in outcome.err
             assert "secret" not in outcome.err

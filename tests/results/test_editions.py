@@ -72,6 +72,15 @@ def test_editions_weigh_by_their_people_not_their_precision(sent, deniable):
         dn.estimate(*files, edition=3)
 
 
+def test_a_question_that_fewer_are_asked_still_stands_for_all_their_devices(sent):
+    asked = SHELL.format(4) + SIZE.format(4)
+    old = sent(1, asked, 2000, shell=["bash"], size=[20])
+    new = sent(2, 'ask = "one"\n' + asked + CI, 2000, shell=["zsh"], size=[80], ci=[True])
+    results = dn.estimate(old, new)
+    assert results["shell"]["zsh"].share == pytest.approx(0.5, abs=0.04)
+    assert results["size"].mean == pytest.approx(50, abs=3)
+
+
 @pytest.mark.parametrize(
     ("sizes", "epsilons", "shares"),
     [

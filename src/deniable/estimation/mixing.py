@@ -51,15 +51,15 @@ class _Mixture:
     """The evidence of sets of these sizes."""
 
     parts: Sequence[Evidence]
-    sizes: Sequence[Any]
+    sizes: Floats
 
     @cached_property
     def _weights(self) -> Floats:
-        return np.array(self.sizes, float) / sum(self.sizes)
+        return self.sizes / self.sizes.sum()
 
     @cached_property
     def _shares(self) -> Floats:
-        return np.array([x.counts(n) / n for x, n in zip(self.parts, self.sizes, strict=True)])
+        return np.array([part.counts(1) for part in self.parts])
 
     def counts(self, n: int) -> Floats:
         return self._weights @ self._shares * n
@@ -81,6 +81,7 @@ class MixedNumber(NumberEstimate):
     """Where missing answers are counted apart, a set weighs as much as it has answers."""
 
     _parts: Sequence[NumberEstimate]
+    _scales: Floats
 
     @property
     def _levels(self) -> Sequence[float]:  # type: ignore[override]
@@ -92,7 +93,8 @@ class MixedNumber(NumberEstimate):
 
     @cached_property
     def _weights(self) -> Floats:
-        return np.array([part._answered for part in self._parts]) / self._answered
+        answers = self._scales * [part._answered for part in self._parts]
+        return answers / answers.sum()
 
     @cached_property
     def _mean_on_scale(self) -> float:
@@ -147,18 +149,21 @@ class MixedNumber(NumberEstimate):
         return [low, high]
 
     def _bins(self, edges: Floats) -> Evidence:
-        parts = self._parts
-        return _Mixture([x._bins(edges) for x in parts], [x._answered for x in parts])
+        return _Mixture([part._bins(edges) for part in self._parts], self._weights)
 
     def _missing_evidence(self) -> Evidence:
-        return _Mixture([x._missing_evidence() for x in self._parts], [x.n for x in self._parts])
+        people = self._scales * [part.n for part in self._parts]
+        return _Mixture([part._missing_evidence() for part in self._parts], people)
 
     def _bin_notes(self) -> list[str]:
         return [note for part in self._parts for note in part._bin_notes()]
 
 
-def mixed(parts: Sequence[Any]) -> BaseEstimate:
-    """Of randomized answers to one question, which have the same categories or the same range."""
+def mixed(parts: Sequence[Any], chances: Sequence[float] = (1,)) -> BaseEstimate:
+    """Of randomized answers to one question, which have the same categories or the same range.
+
+    `chances` has each set's chance that a person was asked, and so how many a report stands for.
+    """
     first, names = parts[0], {part._basis.mechanism for part in parts}
     if len(parts) == 1:
         return first
@@ -171,10 +176,11 @@ def mixed(parts: Sequence[Any]) -> BaseEstimate:
         notes=tuple(note for part in parts for note in part._basis.notes),
         approximate=True,
     )
+    scales = 1 / np.array(chances, float)
     if isinstance(first, NumberEstimate):
         edges = min((part._default_edges for part in parts), key=len)
-        return MixedNumber(basis, first._range, edges, parts)
-    evidence = _Mixture([part._evidence for part in parts], [part.n for part in parts])
+        return MixedNumber(basis, first._range, edges, parts, scales)
+    evidence = _Mixture([part._evidence for part in parts], scales * [part.n for part in parts])
     return Estimate(basis, first._labels, evidence)
 
 

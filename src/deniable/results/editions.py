@@ -127,14 +127,14 @@ class EditionFindings:
 
     def _estimate(self, name: str, sums: _Sums) -> BaseEstimate:
         kinds, notes = self._by_mechanism(name, sums), []
-        question = self._surveys[kinds[0][-1]].questions.get(name)
-        if question is None or question.rules.searchable:  # Tables and texts do not mix.
+        if not _mixes(self._surveys[kinds[0][-1]], name):
             kinds = [next((own for own in kinds if sums.only(own).n >= self.least), kinds[0])]
             if left_out := sums.parts.keys() - kinds[0]:
                 notes.append(_left_out(sums.only(left_out).n, left_out, "editions.not_mixed"))
-        parts = []
+        parts, chances = [], []
         for editions in kinds:
             survey = self._surveys[editions[-1]]
+            chances.append(_chance(survey, name))
             tally = reduce(add, sums.only(editions).parts.values()).tally()
             if _is_joint(survey, name):
                 parts.append(self.decode_tables(tally, name))
@@ -146,7 +146,7 @@ class EditionFindings:
             notes.append(say(key, editions=_listed(pooled)))
         elif len(self._surveys) > 1:
             notes.insert(0, say("editions.one", edition=str(pooled[0])))
-        return self.adjust(of_editions(mixed(parts), pooled, notes))
+        return self.adjust(of_editions(mixed(parts, chances), pooled, notes))
 
     def _read_off(self, name: str, found: Finding, everyone: _Sums) -> Finding:
         """The groups of a protected question come from the newest tables alone."""
@@ -179,12 +179,26 @@ def meaning(survey: Survey, name: str) -> Any:
 
 def _mechanism(survey: Survey, name: str) -> Any:
     """Editions that agree in this add their tallies. Tables are decoded all together."""
+    chance = _mixes(survey, name) and _chance(survey, name)
     if not _is_joint(survey, name):
-        return survey.questions[name].spec.describe()
+        return survey.questions[name].spec.describe(), chance
     tables = {
         id: (table.spec.describe(), meaning(survey, id)) for id, table in survey.tables.items()
     }
-    return survey.ask, tables
+    return survey.ask, tables, chance
+
+
+def _mixes(survey: Survey, name: str) -> bool:
+    """Tables, texts and answers that are sent unchanged can only be added."""
+    question = survey.questions.get(name)
+    return bool(question and question.protect and not question.rules.searchable)
+
+
+def _chance(survey: Survey, name: str) -> float:
+    """That a submission says anything about this question."""
+    drawn = survey.alternatives
+    holders = sum(name in (id, *survey.units[id].members) for id in drawn)
+    return holders / len(drawn) if holders else 1
 
 
 def _is_joint(survey: Survey, name: str) -> bool:

@@ -22,6 +22,7 @@ from deniable.mechanisms.tally import Tally, with_origin
 from deniable.reports.header import ROUND
 from deniable.reports.reader import ReportFile, SeveralRounds
 from deniable.reports.writer import UNNAMED_QUESTION
+from deniable.results.claims import Claims
 from deniable.results.tallying import Job, Tallies, grouping_column, run_jobs
 from deniable.results.totals import Totals, arranged, labelled
 from deniable.survey.responses import SurveyReports
@@ -54,7 +55,7 @@ class Pool:
         self._units: dict[int, dict[str, tuple[Mechanism, object]]] = {}  # Likewise, by edition.
         self._grouped: set[int] = set()
         self._ungrouped: dict[int, Exception] = {}  # Why an edition cannot form the groups.
-        self._counted: dict[tuple[str, str], dict[tuple[str | None, int | None], object]] = {}
+        self._claims = Claims()
         self._rounds: set[str] = set()
         self._by_round = False
         self._jobs: list[Job] = []
@@ -71,7 +72,7 @@ class Pool:
         if not (header.rows and self.wants(header.survey)):
             return
         if rounds := self.wanted_rounds(path, header.rounds):
-            self._claim(path, header.sources, header.survey.units, rounds, edition)
+            self._claims.add(path, header.sources, header.survey.units, rounds, edition)
             by = self.grouping(path, header.survey, header.kept, bool(header.rounds))
             self._jobs.append(Job(file, self._round, by))
 
@@ -132,7 +133,9 @@ class Pool:
         for name, tally in tallies.items():
             if tally.n and edition in self._units:
                 origin = tally.origin
-                self._claim(place, origin.sources | origin.batches, [name], [origin.round], edition)
+                self._claims.add(
+                    place, origin.sources | origin.batches, [name], [origin.round], edition
+                )
                 self._tallies.add(name, tally, edition)
 
     def add_submissions(
@@ -149,7 +152,7 @@ class Pool:
     def add_counted(self, place: object, counted: Tallies) -> None:
         """The same, for a caller that has counted the rows at its own pace."""
         for (name, round, _, edition), origin in counted.origins.items():
-            self._claim(place, origin.sources | origin.batches, [name], [round], edition)
+            self._claims.add(place, origin.sources | origin.batches, [name], [round], edition)
         self._tallies.update(counted)
 
     def wanted_rounds(self, place: object, rounds: Sequence[str]) -> Sequence[str | None]:
@@ -255,7 +258,7 @@ class Pool:
             self.grouping(path, None, (), round is not None)
             if tally.n:
                 origin = replace(tally.origin, question=name)
-                self._claim(path, origin.sources | origin.batches, [name], [round], None)
+                self._claims.add(path, origin.sources | origin.batches, [name], [round], None)
                 self._tallies.add(name, with_origin(tally, origin), edition)
 
     def _question_of(self, path: object, tally: Tally, known: Mapping[str, Any]) -> str:
@@ -272,28 +275,6 @@ class Pool:
             f"The tally in {path} {about}, and the other inputs have the questions "
             f"{listing(known)}. Estimate it by itself."
         )
-
-    def _claim(
-        self,
-        place: object,
-        sources: Iterable[str],
-        questions: Iterable[str],
-        rounds: Sequence[str | None],
-        edition: int | None,
-    ) -> None:
-        """Refuse reports that another input has already brought."""
-        for key in [(source, question) for source in sources for question in questions]:
-            counted = self._counted.setdefault(key, {})
-            for (round, other), first in counted.items():
-                if edition and other and edition != other:  # A database is one source for all.
-                    continue
-                if round is None or None in rounds or round in rounds:
-                    raise InvalidValueError(
-                        f"{place} and {first} hold the same reports (source {key[0]}), which "
-                        "would count twice. One is a copy, an export or a tally of the other: "
-                        "give only one."
-                    )
-            counted.update({(round, edition): place for round in rounds})
 
 
 def require_survey(place: object, survey: Survey, wanted: str | None) -> None:
