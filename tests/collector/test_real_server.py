@@ -252,7 +252,7 @@ def test_no_address_agent_time_or_order_reaches_the_database_or_the_logs(tmp_pat
         == 30
     )
     assert cells["submissions"] & cells["redemptions"] == {1, 0}  # The survey and the round.
-    order = [record[0] for *_, record in rows["submissions"]]
+    order = [record[0] for *_, record, _edition in rows["submissions"]]
     assert order != sorted(order) == list(range(30))
     assert rows["pending"] == []
 

@@ -11,9 +11,18 @@ const linkTask = region("div.task", () => {
   return task(say("curator.link"), say("curator.shared_hint"), html("a", { href: link }, link));
 });
 
-async function exportReports(round) {
-  const file = await request("/export", { query: { round }, as: "blob" });
-  download(file, fileName("parquet", surveyId, round));
+/** A file for each edition. One that is refused does not hold back the others, and is then shown. */
+async function exportReports(round, editions) {
+  const failures = [];
+  for (const edition of editions.length ? editions : [""]) {
+    try {
+      const file = await request("/export", { query: { round, edition }, as: "blob" });
+      download(file, fileName("parquet", surveyId, edition && `edition-${edition}`, round));
+    } catch (failure) {
+      failures.push(failure);
+    }
+  }
+  if (failures.length) throw failures[0];
 }
 
 const leftOut = region("div.left-out", (small, dropped, least) => {
@@ -24,14 +33,14 @@ const leftOut = region("div.left-out", (small, dropped, least) => {
   return [line("curator.left_out_small", small), line("curator.left_out_dropped", dropped)];
 });
 
-const exportTask = region("div.task", (round, omissions) =>
+const exportTask = region("div.task", (round, omissions, ofAll, ofRound) =>
   task(
     say("curator.export"),
     say("curator.export_hint"),
     html(
       "div.row",
-      action("button", "export", say(round ? "curator.export_rounds" : "curator.export_all"), () => exportReports("")),
-      round && action("button", "export-round", say("curator.export_round", { round }), () => exportReports(round)),
+      action("button", "export", say(round ? "curator.export_rounds" : "curator.export_all"), () => exportReports("", ofAll)),
+      round && action("button", "export-round", say("curator.export_round", { round }), () => exportReports(round, ofRound)),
     ),
     omissions,
   ),
@@ -63,9 +72,19 @@ const card = region("section.card.controls", (tasks) => [
 export function tasksCard(survey, progress, shownRound) {
   const { closed, invitations, rounds } = progress;
   const named = (reason) => rounds.filter((one) => one.left_out === reason).map((one) => one.round);
+  const editions = (wanted) =>
+    (progress.editions ?? [])
+      .filter((one) => one.rounds.some(({ round }) => wanted(round)))
+      .map((one) => one.edition);
+  const dropped = named("dropped");
   return card([
     invitations ? invitationsTask(progress) : !closed && linkTask(),
-    exportTask(shownRound, leftOut(named("small"), named("dropped"), progress.min_respondents)),
+    exportTask(
+      shownRound,
+      leftOut(named("small"), dropped, progress.min_respondents),
+      editions((round) => !dropped.includes(round)),
+      editions((round) => round === shownRound),
+    ),
     !closed && survey.rounds === "manual" && roundTask(progress.round),
     !closed && closeTask(),
   ]);
