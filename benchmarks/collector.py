@@ -1,6 +1,7 @@
 """The collector's speed, over loopback HTTP with one worker and durable commits.
 
     python benchmarks/collector.py [--database EMPTY_POSTGRESQL_URL] [--reports 10000000]
+    python benchmarks/collector.py --growth [--sent 500000]
 
 The load comes from this process, so it needs a second idle core. Each rate is given by the clock,
 which is what the targets mean, and by the collector's CPU time, which a busy machine disturbs less.
@@ -23,9 +24,10 @@ import httpx
 import numpy as np
 import psutil
 from fastapi import Response
+from sqlalchemy import select
 
 import deniable as dn
-from deniable.collector import addresses, intake, tallies
+from deniable.collector import addresses, arrivals, intake, rounds, schema, tallies
 from deniable.collector.app import create_app
 from deniable.collector.engines import open_database
 from deniable.collector.limits import MAX_BATCH
@@ -138,6 +140,21 @@ def fill(database, stored, count):
         blank = [None] * len(ids)
         intake.store(database, stored, [Batch(ids, records[: len(ids)], blank, blank)], 0)
     tallies.fold(database, stored)
+    arrivals.settle(database, stored)
+
+
+def fill_by_sql(database, stored, count, days):
+    """Rows dealt evenly to the rounds `days` ago, in no tally. Their ids rise, as in `fill`."""
+    start = " || ".join(f"substr(?1, (i * {256**k} / {count}) % 256 + 1, 1)" for k in (1, 2, 3))
+    with database.writing() as connection:
+        today = rounds.current(connection, stored, time.time())
+        connection.exec_driver_sql(
+            f"WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT {count}) "
+            f"INSERT INTO submissions SELECT {stored.number}, "
+            f"CAST({start} || randomblob(13) AS BLOB), {today - days.start} - i % {len(days)}, "
+            f"zeroblob({stored.layout.width}), 1 FROM n",
+            (bytes(range(256)),),
+        )
 
 
 def results_seconds(client, expected):
@@ -196,22 +213,67 @@ def measure(folder, location, large):
             fill(database, service.surveys["large"], large)
         with serving(service, listener) as (client, worker):
             few, many = results_seconds(client, {"small": SMALL, "large": large})
-            more = MAX_BATCH * rates(listener, worker, uploads(surveys["large"], 20, MAX_BATCH), 4)
-    line(f"  200,000 in batches, on top of {large:,}", more, ",.0f")
     print("Results, in milliseconds")
     line(f"  at {SMALL:,} reports", [1000 * few], ".2f")
     line(f"  at {large:,} reports", [1000 * many], ".2f")
     line("  the second against the first", [many / few], ".2f", "about 1")
 
 
+def rates_on_top(folder, count, days, sent):
+    """Submissions a second: as in `rates`, and then by CPU time with the last sweep included."""
+    (folder / "survey.toml").write_text(
+        'rounds = "daily"\nbudget_per = "round"' + SURVEY.format("daily")
+    )
+    survey, location = dn.Survey.load(folder / "survey.toml"), str(folder / "deniable.db")
+    requests = uploads(survey, sent // MAX_BATCH, MAX_BATCH)
+    with addresses.listen("127.0.0.1", 0) as listener, open_database(location) as database:
+        url = addresses.own_url(listener)
+        service, _ = prepare([survey], location, public_url=url, token=TOKEN, rate_limit=10**9)
+        if count:
+            fill_by_sql(database, service.surveys[survey.id], count, days)
+            database.forget_order()
+        with serving(service, listener) as (_, worker):
+            before = sum(worker.cpu_times()[:2])
+            acknowledged = MAX_BATCH * rates(listener, worker, requests, 4)
+            while is_waiting(database):
+                time.sleep(0.1)
+            return np.array([*acknowledged, sent / (sum(worker.cpu_times()[:2]) - before)])
+
+
+def is_waiting(database):
+    with database.reading() as connection:
+        return connection.scalar(select(schema.arrivals.c.id).limit(1)) is not None
+
+
+def measure_growth(large, sent):
+    line(f"{sent:,} submissions, a second", ["clock", "CPU", "all CPU"], "", "  target")
+    empty = None
+    for what, count, days in [
+        ("on an empty database", 0, range(1)),
+        (f"on top of {large:,} in 365 past rounds", large, range(1, 366)),
+        (f"on top of {large:,} in the current round", large, range(1)),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            found = rates_on_top(Path(folder), count, days, sent)
+        line(f"  {what}", found, ",.0f")
+        if empty is None:
+            empty = found
+        else:
+            line("    against the empty one", found / empty, ".2f", "  at least 0.7")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--database", help="An empty PostgreSQL database. Default: SQLite.")
     parser.add_argument("--reports", type=int, default=10_000_000)
+    parser.add_argument("--growth", action="store_true", help="Intake on a full SQLite database.")
+    parser.add_argument("--sent", type=int, default=500_000, help="With --growth.")
     arguments = parser.parse_args()
+    if arguments.growth:
+        return measure_growth(arguments.reports, arguments.sent)
     with tempfile.TemporaryDirectory() as folder:
         location = arguments.database or str(Path(folder, "deniable.db"))
-        measure(Path(folder), location, arguments.reports)
+        return measure(Path(folder), location, arguments.reports)
 
 
 if __name__ == "__main__":
