@@ -7,6 +7,7 @@ from collector.timeline import CRASHED, OS, SECONDS, send, set_clock, survey_tex
 from deniable.collector import rounds, series
 
 EDITION_2 = "edition = 2\nlate_days = 400"
+WORD = '[questions.word]\ntype = "text"\nmax_length = 1\nepsilon = {}\n'
 
 
 @pytest.fixture(autouse=True)
@@ -110,6 +111,21 @@ def test_an_edition_is_withheld_if_subtracting_it_would_show_a_small_one(start):
         assert trend["questions"] == {}
         [shown] = listed(collector, edition=edition)
         assert (shown["withheld"], shown["questions"]) == (True, {})
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(OS.replace('"bsd"', '"bsd", "dos"'), OS), (WORD.format(1), WORD.format(2))],
+    ids=["other categories", "a text with another epsilon"],
+)
+def test_an_edition_that_is_not_pooled_gives_a_small_one_no_cover(start, before, after):
+    start(survey_text(questions=before))
+    start(survey_text(questions=after, settings=EDITION_2))
+    collector = start(survey_text(questions=after, settings=EDITION_2.replace("2", "3")))
+    for edition, count in {1: 25, 2: 40, 3: 1}.items():
+        send(collector, "2027-W09", count, edition, word="a")
+    assert [entry["n"] for entry in listed(collector)[0]["questions"].values()] == [41]
+    assert [listed(collector, edition=n)[0]["withheld"] for n in (1, 2, 3)] == [False, True, True]
 
 
 def test_rounds_warn_once_devices_have_fallen_away(start):

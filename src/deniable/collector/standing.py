@@ -13,6 +13,7 @@ from deniable.collector.catalog import StoredSurvey
 from deniable.device.rounds import round_after
 from deniable.estimation.merging import pooled
 from deniable.results.attrition import falling_away
+from deniable.results.editions import pooled_together
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,12 @@ class Standing:
 
 def _revealing(stored: StoredSurvey, each: dict[int, Counter[int]], edition: int) -> set[int]:
     """Editions are groups: a question's pooled figures less the large ones' are the small ones'."""
+    survey = stored.editions[edition]
     sharing = {
-        tuple(other for other, survey in stored.editions.items() if name in survey.questions)
-        for name in stored.editions[edition].questions
+        tuple(own)
+        for name in (*survey.questions, *survey.tables)
+        for own in pooled_together(stored.editions, name)
+        if edition in own
     }
     least = stored.settings.min_respondents
     return {

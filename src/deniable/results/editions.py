@@ -177,6 +177,16 @@ def meaning(survey: Survey, name: str) -> Any:
     return *asked, {parent: set(answers) for parent, answers in question.show_if.items()}
 
 
+def pooled_together(surveys: Mapping[int, Survey], name: str) -> list[list[int]]:
+    """The sets of editions that one figure of this question or table may rest on."""
+
+    def kind(edition: int) -> Any:
+        survey = surveys[edition]
+        return meaning(survey, name), _mixes(survey, name) or _mechanism(survey, name)
+
+    return _alike((key for key, x in surveys.items() if name in (*x.questions, *x.tables)), kind)
+
+
 def _mechanism(survey: Survey, name: str) -> Any:
     """Editions that agree in this add their tallies. Tables are decoded all together."""
     chance = _mixes(survey, name) and _chance(survey, name)
