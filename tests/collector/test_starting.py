@@ -259,3 +259,7 @@ def test_editions_are_served_together_with_a_warning_for_each_that_a_client_refu
     assert said.count("would refuse") == 1
     assert "work, edition 3: Warning" in said
     assert "allow_unprotected=['os']" in said
+    assert "still shows" not in said
+    said = " ".join(serve("2.toml").err.split())
+    assert said.count("still shows") == 1
+    assert "this is edition 2 of 'work', but the link still shows edition 3" in said

@@ -59,6 +59,10 @@ def serve(
             print(_announcement(service, survey_id, shown, terminal), flush=True)
         for message in _notes(service, token, new_token):
             note(message)
+        for survey in {survey.id: survey for survey in surveys}.values():  # The newest of each.
+            if survey.edition < (newest := service.surveys[survey.id].survey.edition):
+                editions = {"given": str(survey.edition), "newest": str(newest)}
+                note(say("serve.older_edition", survey=repr(survey.id), **editions))
         for survey in surveys:
             for warning in refusals(survey):
                 note(f"{_name(survey)}: {warning}" if len(surveys) > 1 else warning)
