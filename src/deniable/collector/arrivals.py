@@ -28,7 +28,9 @@ def settle(database: Database, stored: StoredSurvey) -> bool:
         rows = select(schema.arrivals).where(*within).order_by(schema.arrivals.c.id)
         with database.writing() as connection:
             stored.lock(connection)
-            connection.execute(insert(schema.submissions).from_select([*rows.selected_columns], rows))
+            connection.execute(
+                insert(schema.submissions).from_select([*rows.selected_columns], rows)
+            )
             connection.execute(delete(schema.arrivals).where(*within))
         moved = True
     return moved

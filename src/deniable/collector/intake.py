@@ -100,7 +100,7 @@ def store(
 
 
 class _Intake:
-    """Decides under the survey's lock, then writes. The primary keys stand behind each decision."""
+    """Decides under the survey's lock, then writes. A sweep takes that lock too."""
 
     def __init__(
         self, connection: Connection, stored: StoredSurvey, batches: Sequence[Batch], now: float

@@ -1,7 +1,8 @@
 """The tables. A change here needs a revision in `migrations`, for the databases that exist.
 
 No column holds an address, a time of arrival or a sequence number of a submission, and none that
-belongs to an invitation appears beside a report.
+belongs to an invitation appears beside a report. A row of `pending` or `arrivals` does mark a
+submission as recent, for as long as that row lives.
 """
 
 from sqlalchemy import (
@@ -69,7 +70,10 @@ def _of_round() -> tuple[Column[int], Column[int], ForeignKeyConstraint]:
 
 
 def _of_submissions(name: str) -> Table:
-    """The primary key is the promise that an id counts once. A row id would record their order."""
+    """An id counts once by this key, and across the two tables by the survey's lock.
+
+    A row id would record their order.
+    """
     return Table(
         name,
         metadata,
