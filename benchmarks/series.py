@@ -66,7 +66,7 @@ def main():
         surveys, url = [load(folder, case) for case in CASES], addresses.own_url(listener)
         service, _ = prepare(surveys, f"{folder}/series.db", public_url=url, token=TOKEN)
         with serving(service, listener) as (client, worker), open_database(service.location) as db:
-            print(f"{'Questions':<12}{'first':>8}{'again':>8}  first in about a second")
+            print(f"{'Questions':<12}{'first':>8}{'again':>8}  first within a second")
             for survey in surveys:
                 path = f"/v1/surveys/{survey.id}"
                 for days_ago in range(ROUNDS):
@@ -77,7 +77,7 @@ def main():
                 first = cpu_seconds(client, worker, survey)
                 client.post(f"{path}/reports", json=upload(survey, 0, 1)).raise_for_status()
                 again = cpu_seconds(client, worker, survey)
-                print(f"{survey.id:<12}{first:>8.2f}{again:>8.2f}  {verdict(first < 1.5)}")
+                print(f"{survey.id:<12}{first:>8.2f}{again:>8.2f}  {verdict(first <= 1)}")
 
 
 if __name__ == "__main__":

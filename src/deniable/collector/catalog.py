@@ -6,11 +6,14 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Connection,
     Integer,
+    Select,
     Table,
     bindparam,
     cast,
@@ -71,6 +74,18 @@ class StoredSurvey:
     def rows_in(self, table: Table) -> ColumnElement[bool]:
         """The condition for the rows of `survey`, and of no other edition."""
         return (table.c.survey == self.number) & (self.edition_in(table) == self.survey.edition)
+
+    def select_in_round(self, *columns: Column[Any]) -> Select[Any]:
+        """Of those rows, the ones of the parameter `round`. Building it costs more than its run."""
+        if columns not in self._selects:
+            table = columns[0].table
+            wanted = self.rows_in(table), table.c.round == bindparam("round")
+            self._selects[columns] = select(*columns).where(*wanted)
+        return self._selects[columns]
+
+    @cached_property
+    def _selects(self) -> dict[tuple[Column[Any], ...], Select[Any]]:
+        return {}
 
     @property
     def submission_tables(self) -> list[Table]:

@@ -32,10 +32,8 @@ def read_editions(
 
 def read(connection: Connection, stored: StoredSurvey, round: int) -> dict[str, Tally]:
     """The tally of every question of one edition in one round, in the survey's order."""
-    waiting = select(_PENDING.records).where(
-        stored.rows_in(schema.pending), _PENDING.round == round
-    )
-    tallies = _aggregate(stored, connection.scalars(waiting))
+    waiting = connection.scalars(stored.select_in_round(_PENDING.records), {"round": round})
+    tallies = _aggregate(stored, waiting)
     for name, tally in _folded(connection, stored, round).items():
         tallies[name] += tally
     label, sources = rounds.name_of(stored, round), frozenset([stored.source_of(round)])
@@ -126,14 +124,12 @@ def _aggregate(stored: StoredSurvey, records: Iterable[bytes]) -> dict[str, Tall
 
 
 def _folded(connection: Connection, stored: StoredSurvey, round: int) -> dict[str, Tally]:
-    query = select(_TALLIES.question, _TALLIES.n, _TALLIES.counts).where(
-        stored.rows_in(schema.tallies), _TALLIES.round == round
-    )
+    query = stored.select_in_round(_TALLIES.question, _TALLIES.n, _TALLIES.counts)
     return {
         name: trusted_tally(
             stored.survey.units[name].mechanism, n, np.frombuffer(counts, _COUNT), Origin()
         )
-        for name, n, counts in connection.execute(query)
+        for name, n, counts in connection.execute(query, {"round": round})
     }
 
 

@@ -6,6 +6,7 @@ assumes a large sample or a shape for the distribution.
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -44,6 +45,7 @@ def most_ratio(
 def _first_root(function: Callable[[float], float], step: float) -> float:
     from scipy import optimize
 
+    function = cache(function)  # The root finder asks for both ends again.
     if function(0) <= 0:
         return 0
     for _ in range(60):
