@@ -12,8 +12,8 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
+    Executable,
     Integer,
-    Select,
     Table,
     bindparam,
     cast,
@@ -75,7 +75,7 @@ class StoredSurvey:
         """The condition for the rows of `survey`, and of no other edition."""
         return (table.c.survey == self.number) & (self.edition_in(table) == self.survey.edition)
 
-    def select_in_round(self, *columns: Column[Any]) -> Select[Any]:
+    def select_in_round(self, *columns: Column[Any]) -> Executable:
         """Of those rows, the ones of the parameter `round`. Building it costs more than its run."""
         if columns not in self._selects:
             table = columns[0].table
@@ -84,7 +84,7 @@ class StoredSurvey:
         return self._selects[columns]
 
     @cached_property
-    def _selects(self) -> dict[tuple[Column[Any], ...], Select[Any]]:
+    def _selects(self) -> dict[tuple[Column[Any], ...], Executable]:
         return {}
 
     @property
