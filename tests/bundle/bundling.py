@@ -5,12 +5,16 @@ import itertools
 import os
 import sys
 import time
+from pathlib import Path
 
 from support.surveys import parse_survey
 
 from deniable.bundle.plan import checked_plan
 from deniable.bundle.writing import write_bundle
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "bundle"
+MONDAY = 1_800_230_400  # Of 2027-W03.
 WEEK = 7 * 86_400
 SHELL = """
 [questions.shell]

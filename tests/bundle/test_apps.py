@@ -5,15 +5,13 @@ import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
-from bundle.bundling import REMEMBERED, SMALL, WEEK, environment, eventually, write
-from collector.running import running
+from bundle.bundling import EXAMPLES, REMEMBERED, SMALL, WEEK, environment, eventually, write
 
 import deniable as dn
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "telemetry-cli"
+EXAMPLE = EXAMPLES / "telemetry-cli"
 LAST_WEEK = f"import time; now = time.time() - {WEEK}; time.time = lambda: now\n"
 
 
@@ -30,27 +28,26 @@ def output(process):
     return out.strip()
 
 
-def test_the_example_reports_to_a_real_collector(deniable, tmp_path):
+def test_the_example_reports_to_a_real_collector(deniable, server, tmp_path):
     shutil.copy(EXAMPLE / "tally.py", tmp_path)
     survey = EXAMPLE / "survey.toml"
-    with running(tmp_path, survey, options=["--min-respondents", "1"]) as server:
-        deniable("bundle", survey, "--url", server.link("tally"), "-o", tmp_path / "telemetry")
+    deniable("bundle", survey, "--url", server.link("tally"), "-o", tmp_path / "telemetry")
 
-        def tally(*arguments, clock=""):
-            return output(launch(tmp_path, f"{clock}import tally", *arguments))
+    def tally(*arguments, clock=""):
+        return output(launch(tmp_path, f"{clock}import tally", *arguments))
 
-        def respondents(when):
-            query = {"round": time.strftime("%G-W%V", time.gmtime(when))}
-            reply = server.curator.get("/v1/surveys/tally/results", params=query)
-            return reply.json()["respondents"]
+    def respondents(when):
+        query = {"round": time.strftime("%G-W%V", time.gmtime(when))}
+        reply = server.curator.get("/v1/surveys/tally/results", params=query)
+        return reply.json()["respondents"]
 
-        tally("telemetry", "on", clock=LAST_WEEK)
-        assert tally("words", clock=LAST_WEEK) == "3"
-        assert tally("lines") == "2"  # It exits as soon as it has printed.
-        eventually(lambda: respondents(time.time() - WEEK) == 1)
-        assert 'units: ["lines"]' in tally("telemetry", "show")
-        assert tally("telemetry", "send") == "Sent."
-        assert respondents(time.time()) == 1
+    tally("telemetry", "on", clock=LAST_WEEK)
+    assert tally("words", clock=LAST_WEEK) == "3"
+    assert tally("lines") == "2"  # It exits as soon as it has printed.
+    eventually(lambda: respondents(time.time() - WEEK) == 1)
+    assert 'units: ["lines"]' in tally("telemetry", "show")
+    assert tally("telemetry", "send") == "Sent."
+    assert respondents(time.time()) == 1
 
 
 def test_a_launch_with_nothing_to_send_loads_next_to_nothing(mock, tmp_path):

@@ -102,6 +102,8 @@ def test_the_privacy_page_states_the_cost(bundle):
     for said in ("bash, zsh", "at most 53.", "no limit", "until you agree", "DO_NOT_TRACK"):
         assert said in text
     assert "ot protected" not in text
+    assert "browser" not in text
+    assert "the site's scripts can read" in page(SMALL, "--target", "js")
     assert "at most 20." in page(SMALL, "--lifetime-budget", 20)
     text = page(REMEMBERED, "--consent", "opt-out")
     assert "never passes 10." in text

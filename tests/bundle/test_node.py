@@ -7,15 +7,24 @@ import signal
 import struct
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
-from bundle.bundling import IN_THE_CLEAR, REMEMBERED, SHELL, SMALL, WEEK, eventually
+from bundle.bundling import (
+    EVERY_TYPE,
+    EXAMPLES,
+    FIXTURES,
+    IN_THE_CLEAR,
+    MONDAY,
+    REMEMBERED,
+    SHELL,
+    SMALL,
+    WEEK,
+    eventually,
+)
 from bundle.launching import App, launch
-from collector.running import running
 from support.laws import assert_rates
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "telemetry-node"
+EXAMPLE = EXAMPLES / "telemetry-node"
 _, ZSH, _, OTHER, NONE = (bytes([code]) for code in range(5))
 
 
@@ -24,31 +33,30 @@ def app(mock, tmp_path):
     return App(tmp_path, mock.link)
 
 
-def test_the_example_reports_to_a_real_collector(deniable, tmp_path):
+def test_the_example_reports_to_a_real_collector(deniable, server, tmp_path):
     shutil.copy(EXAMPLE / "tally.mjs", tmp_path)
     survey, last_week = EXAMPLE / "survey.toml", time.time() - WEEK
     (tmp_path / "clock.cjs").write_text(f"Date.now = () => {int(1000 * last_week)}")
-    with running(tmp_path, survey, options=["--min-respondents", "1"]) as server:
-        link = server.link("tally-node")
-        deniable("bundle", survey, "--url", link, "--target", "js", "-o", tmp_path / "telemetry")
+    link = server.link("tally-node")
+    deniable("bundle", survey, "--url", link, "--target", "js", "-o", tmp_path / "telemetry")
 
-        def tally(*arguments, clock=()):
-            process = launch(tmp_path, *clock, "tally.mjs", *arguments)
-            out, err = process.communicate("one two\nthree\n", timeout=100)
-            assert (process.returncode, err) == (0, "")
-            return out.strip()
+    def tally(*arguments, clock=()):
+        process = launch(tmp_path, *clock, "tally.mjs", *arguments)
+        out, err = process.communicate("one two\nthree\n", timeout=100)
+        assert (process.returncode, err) == (0, "")
+        return out.strip()
 
-        def respondents(when):
-            query = {"round": time.strftime("%G-W%V", time.gmtime(when))}
-            reply = server.curator.get("/v1/surveys/tally-node/results", params=query)
-            return reply.json().get("respondents")
+    def respondents(when):
+        query = {"round": time.strftime("%G-W%V", time.gmtime(when))}
+        reply = server.curator.get("/v1/surveys/tally-node/results", params=query)
+        return reply.json().get("respondents")
 
-        tally("telemetry", "on", clock=["-r", "./clock.cjs"])
-        assert tally("lines") == "2"  # It exits as soon as it has printed.
-        eventually(lambda: respondents(last_week) == 1)
-        assert 'units: ["lines"]' in tally("telemetry", "show")
-        assert tally("telemetry", "send") == "Sent."
-        assert respondents(time.time()) == 1
+    tally("telemetry", "on", clock=["-r", "./clock.cjs"])
+    assert tally("lines") == "2"  # It exits as soon as it has printed.
+    eventually(lambda: respondents(last_week) == 1)
+    assert 'units: ["lines"]' in tally("telemetry", "show")
+    assert tally("telemetry", "send") == "Sent."
+    assert respondents(time.time()) == 1
 
 
 def test_what_each_function_records(app):
@@ -163,6 +171,56 @@ def test_waiting_rounds_go_together_and_a_clock_set_back_answers_none_again(app)
     assert round(app.stored["device"]["people"][0]["spent"]) == 3
 
 
+def test_a_round_past_late_days_is_erased_at_no_cost(app):
+    app.ship(f"late_days = 14\n{SMALL}")
+    app.run(f"""
+        await startNoChild();
+        const at = (week) => (Date.now = () => 1000 * ({MONDAY} + week * {WEEK}));
+        at(0); start(); at(2.999); start(); await flush();
+        at(3); start(); set("shell", "secret"); at(6); start(); await flush();""")
+    assert [one["round"][-3:] for post in app.posts for one in post] == ["W03", "W05", "W09"]
+    assert round(app.stored["device"]["people"][0]["spent"]) == 3
+    assert "secret" not in app.journal.read_text("utf-8")
+
+
+def test_no_value_and_no_new_bundle_changes_what_requests_are_made(app):
+    """The second bundle keeps its edition, and gives a recorded question another type."""
+    app.ship(EVERY_TYPE)
+    app.run(
+        """
+        const values = [null, "\\ud800", "0,1,1", 1e308, NaN, -Infinity, [[]], "x".repeat(1e6)];
+        for (const [week, value] of values.entries()) {
+          goTo(week); start();
+          for (const question of ["shell", "flags", "builds", "crashed", "plugin", "misspelt"])
+            for (const record of [set, add, observe, add]) record(question, value);
+          await flush();
+        }
+        goTo(8); start(); set("plugin", "text");""",
+        DENIABLE_STRICT="",
+    )
+    assert (len(app.posts), len({len(json.dumps(post)) for post in app.posts})) == (8, 1)
+    app.ship(EVERY_TYPE.replace("plugin", "other").replace("builds", "plugin"))
+    assert app.run("goTo(8); start(); print(await flush());") == [True]
+    assert len(app.posts) == 9
+
+
+def test_a_surveys_text_stays_text(app):
+    odd = json.dumps("a\"'`${0}\\*/</script>営業")
+    app.ship(f"title = {odd}\n" + IN_THE_CLEAR.replace("shell", odd).replace('"zsh"', odd))
+    app.run(f"start(); set({odd}, {odd}); await flush();")
+    assert app.sent(json.loads(odd)) == [ZSH]
+
+
+def test_a_journal_of_version_1_is_read(app):
+    """It has 2027-W02 in its queue, and values for W03."""
+    app.ship(IN_THE_CLEAR)
+    app.run("start();")
+    shutil.copy(FIXTURES / "journal-v1.txt", app.journal)
+    app.run(f'Date.now = () => {1000 * MONDAY}; add("builds", 1); await flush();')
+    assert app.sent("shell") == [NONE, ZSH]
+    assert app.sent("builds")[1] == struct.pack("<d", 3)
+
+
 def test_a_launch_with_nothing_to_send_needs_little_and_writes_nothing(app):
     app.ship(SMALL)
     for path in (app.folder / "t").rglob("*.js"):
@@ -208,13 +266,15 @@ def test_a_kill_before_or_after_any_commit_neither_loses_a_round_nor_draws_twice
         const rename = fs.renameSync;
         const step = () => left-- || process.kill(process.pid, "SIGKILL");
         fs.renameSync = (...paths) => (step(), rename(...paths), step());"""
+    recovery = "print(true);"  # Each process first finishes the round of the one before.
     for point in range(100):
-        process = app.launch(f"goTo({point});" + dying % point + use)
-        process.communicate(timeout=100)
+        process = app.launch(f"{recovery} goTo({point});" + dying % point + use)
+        assert process.communicate(timeout=100)[0].startswith("[true]")
         later = point + 10 / WEEK  # By then, a killed sender's claim has lapsed.
-        assert app.run(f"goTo({later});" + use) == [True]
+        recovery = f"goTo({later});" + use
         if process.returncode != -signal.SIGKILL:
             break
+    assert app.run(recovery) == [True]
     distinct = {json.dumps(submission) for post in app.posts for submission in post}
     assert 10 <= point < 99
     assert len(distinct) == len({json.loads(one)["round"] for one in distinct}) == point + 1

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 import sqlite3
 import sys
 import threading
@@ -11,7 +12,9 @@ from types import SimpleNamespace
 import pytest
 from bundle.bundling import (
     EVERY_TYPE,
+    FIXTURES,
     IN_THE_CLEAR,
+    MONDAY,
     PER_ROUND,
     REMEMBERED,
     SHELL,
@@ -27,7 +30,6 @@ from deniable.device import telemetry
 from deniable.device.coins import Coins
 from deniable.device.repeated import Repeated
 
-MONDAY = 1_800_230_400  # Of 2027-W03.
 BINS = '[questions.size]\ntype = "number"\nbins = [0, 1, 2]\nclip = true\nmissing = "None"\n'
 
 
@@ -172,6 +174,8 @@ def test_without_consent_nothing_is_stored_or_sent(app, mock, tmp_path, monkeypa
     monkeypatch.setenv(variable or "UNRELATED", "1")
     for week in (0, 1):
         t = app.launch(week)
+        if variable:
+            t.consent(True)
         t.set("shell", "zsh")
         assert t.consent() is (False if variable else None)
         assert not t.flush()
@@ -220,6 +224,28 @@ def test_a_clock_set_back_answers_no_round_again(app):
             t.flush()
     assert app.rounds() == ["W03", "W04", "W05"]
     assert app.cost() == pytest.approx(3)
+
+
+@pytest.mark.parametrize("start", [True, False])
+def test_a_round_past_late_days_is_erased_at_no_cost(app, start):
+    app.install(f"late_days = 14\n{SMALL}")
+    for week in (0, 3 - 1 / WEEK, 5):  # The last second for W03, and the first too late for W05.
+        t = app.launch(week, start or week < 5)
+        t.set("shell", "secret" if week < 5 else "zsh")
+    t.flush()
+    assert app.rounds() == ["W03", "W08"][: 1 + start]
+    assert app.cost() == pytest.approx(1 + start)
+    assert b"secret" not in app.stored()
+
+
+def test_a_journal_of_version_1_is_read(app, mock):
+    app.install(IN_THE_CLEAR)
+    app.launch(0)
+    shutil.copy(FIXTURES / "journal-v1.sqlite3", app.file("journal"))
+    app.launch(0).add("builds", 1)
+    app.launch(1)
+    (entry,) = mock.submissions
+    assert entry["reports"] == in_the_clear(shell="zsh", flags=["fast"], builds=3)
 
 
 def test_a_new_edition_keeps_the_rounds_and_the_memory(app, mock):
@@ -328,5 +354,5 @@ def test_nothing_leaves_while_a_file_is_read_only(app, mock, monkeypatch, name):
         assert not t.flush()
         assert "readonly" in t.preview()
         assert app.rounds() == ["W03"]
-    app.launch(3)
+    app.launch(2.5)
     assert app.rounds()[:2] == ["W03", "W04"]

@@ -130,7 +130,8 @@ export class Client {
     const drawn = await this.#update((record) => {
       const { person, turn } = this.#own(record);
       nameMechanisms(record, this.#document);
-      if (!mayAnswer(person, this.#document, this.#isShipped)) {
+      // A bundle never reads the collector's survey, so any change is its app's own.
+      if (!this.#bundle && !mayAnswer(person, this.#document, this.#isShipped)) {
         fail(
           "survey_changed",
           "The survey has changed since it was answered here, and a second draw would cost more privacy.",

@@ -19,6 +19,7 @@ def files(plan: Plan) -> dict[str, str]:
     settings = {
         "folder": link.folder_name,
         "rounds": survey.collection.rounds,
+        "lateDays": survey.collection.late_days,
         "optOut": plan.consent == "opt-out",
         "kinds": [[name, question.domain.kind] for name, question in survey.questions.items()],
     }

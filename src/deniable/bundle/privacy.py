@@ -14,7 +14,7 @@ _MOST_LISTED = 30
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$!{}]|^[-+=]|(?<=\d)[.)](?= )")
 
 
-def privacy_page(plan: Plan) -> str:
+def privacy_page(plan: Plan, target: str) -> str:
     survey, questions = plan.survey, plan.survey.questions.values()
     period = say(f"bundle.period.{survey.collection.rounds}")
     blocks = [
@@ -27,9 +27,11 @@ def privacy_page(plan: Plan) -> str:
         *(_protection(plan, period) if any(q.protect for q in questions) else []),
         "" if all(q.protect for q in questions) else say("bundle.page.unprotected"),
         say("bundle.page.visible", edition=survey.edition),
+        say(f"bundle.stored.{target}"),
         say("bundle.page.saying_no"),
         say(f"bundle.consent.{plan.consent}"),
         _text(survey.consent),
+        say(f"bundle.turning_off.{target}"),
         say("bundle.page.refusing"),
         survey.contact and say("bundle.page.contact", contact=_text(survey.contact)),
     ]

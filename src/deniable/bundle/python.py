@@ -31,6 +31,7 @@ _telemetry = _Telemetry(
     _pinned,
     folder_name={folder!a},
     rounds={rounds!a},
+    late_days={late_days!a},
     kinds={kinds!a},
     opt_out={opt_out!a},
 )
@@ -63,6 +64,7 @@ def files(plan: Plan) -> dict[str, str]:
     init = _INIT.format(
         folder=parse_link(plan.url).folder_name,
         rounds=survey.collection.rounds,
+        late_days=survey.collection.late_days,
         kinds={name: question.domain.kind for name, question in survey.questions.items()},
         opt_out=plan.consent == "opt-out",
     )

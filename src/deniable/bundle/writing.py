@@ -12,4 +12,4 @@ _TARGETS = {"python": "deniable.bundle.python", "js": "deniable.bundle.javascrip
 
 def write_bundle(plan: Plan, target: str, folder: Path) -> None:
     files = import_module(_TARGETS[target]).files(plan)
-    write_folder(folder, files | {"PRIVACY.md": privacy_page(plan)})
+    write_folder(folder, files | {"PRIVACY.md": privacy_page(plan, target)})

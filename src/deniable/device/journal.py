@@ -121,6 +121,11 @@ class Journal:
             "UPDATE rounds SET stage = ? WHERE stage = ? AND round <= ?", (ENDED, OPEN, last)
         )
 
+    def drop_before(self, oldest: int) -> None:
+        """A round that the collector no longer takes is not worth its privacy."""
+        self._execute("DELETE FROM recorded WHERE round < ?", (oldest,))
+        self._execute("DELETE FROM rounds WHERE round < ? AND stage < ?", (oldest, RANDOMIZED))
+
     def claim_sending(self, now: float) -> bool:
         """Whether this launch should send. It reads no value. A clock set back ends a wait."""
         due = self._execute(

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 
 from .journal import OPEN, Folder, Journal, default_folder
-from .rounds import round_at
+from .rounds import DAY, round_at
 
 _LONGEST_TEXT = 4096  # No question sends more.
 _LARGEST = 1e100  # No range is wider.
@@ -27,6 +27,10 @@ report_quietly(PINNED, sys.argv[2])
 
 def is_set(variable: str) -> bool:
     return os.environ.get(variable, "").strip().lower() not in ("", "0", "false")
+
+
+def _is_barred() -> bool:
+    return is_set("DO_NOT_TRACK") or is_set("CI")
 
 
 class _Quietly:
@@ -53,12 +57,14 @@ class Telemetry:
         *,
         folder_name: str,
         rounds: str,
+        late_days: int,
         kinds: dict[str, str],
         opt_out: bool,
     ) -> None:
         self._pinned = pinned
         self._folder_name = folder_name
         self._rounds = rounds
+        self._late_days = late_days
         self._kinds = kinds
         self._opt_out = opt_out
         self._quietly = _Quietly()
@@ -117,6 +123,7 @@ class Telemetry:
                 from .reporting import Reporter
 
                 with Journal(self._folder) as journal:
+                    journal.drop_before(self._round(self._late_days))
                     journal.end(self._round())
                 return Reporter(self._pinned(), self._folder).report()
         return False
@@ -124,11 +131,11 @@ class Telemetry:
     def _folder_in(self, state_dir: str) -> Folder:
         return Folder(os.path.join(os.path.expanduser(state_dir), self._folder_name))
 
-    def _round(self) -> int:
-        return round_at(self._rounds, time.time())
+    def _round(self, days_ago: int = 0) -> int:
+        return round_at(self._rounds, time.time() - days_ago * DAY)
 
     def _choice(self) -> bool | None:
-        if is_set("DO_NOT_TRACK") or is_set("CI") or self._unsaved_choice is False:
+        if _is_barred() or self._unsaved_choice is False:
             return False
         return self._folder.choice()
 
@@ -139,6 +146,8 @@ class Telemetry:
 
     def _store_choice(self, allowed: bool) -> None:
         """A choice holds for this process until it is on disk, in the folder that `start` names."""
+        if allowed and _is_barred():
+            return  # Or an image built in CI would agree for all who run it.
         self._unsaved_choice, folder = allowed, self._folder
         if not allowed and not folder.has("refused"):
             folder.unmark("allowed")  # This much works on a full disk.
@@ -160,6 +169,7 @@ class Telemetry:
         if not self._is_on():
             return
         with Journal(self._folder) as journal:
+            journal.drop_before(self._round(self._late_days))
             journal.begin(self._round())
             is_due = journal.claim_sending(time.time())
         if is_due:

@@ -4,7 +4,8 @@
 //   triedAt  when sending was last begun
 //   device   the record of device/state.js: remembered noise, the rounds answered and the queue
 
-import { optOut } from "./settings.js";
+import { DAY_MS, roundAt } from "./device/rounds.js";
+import { lateDays, optOut, rounds } from "./settings.js";
 
 const RETRY_MS = 600_000;
 const BLANK = JSON.stringify({ version: 1, rounds: [] });
@@ -41,7 +42,10 @@ export function takingValues(journal, name) {
   return journal.rounds.find((round) => round.name === name && round.stage !== "ended");
 }
 
+/** A round that the collector no longer takes is not worth its privacy, and is dropped. */
 export function endRounds(journal, isOver) {
+  const oldest = roundAt(rounds, Date.now() - lateDays * DAY_MS);
+  journal.rounds = journal.rounds.filter(({ name }) => name >= oldest);
   for (const round of journal.rounds.filter(({ stage, name }) => stage === "open" && isOver(name))) {
     round.stage = "ended";
     delete journal.triedAt;
