@@ -211,12 +211,17 @@ def test_a_surveys_text_stays_text(app):
     assert app.sent(json.loads(odd)) == [ZSH]
 
 
-def test_a_journal_of_version_1_is_read(app):
+def test_a_journal_of_version_1_is_read_and_a_newer_one_refused(app):
     """It has 2027-W02 in its queue, and values for W03."""
     app.ship(IN_THE_CLEAR)
     app.run("start();")
     shutil.copy(FIXTURES / "journal-v1.txt", app.journal)
-    app.run(f'Date.now = () => {1000 * MONDAY}; add("builds", 1); await flush();')
+    (shown,) = app.run(f"""
+        Date.now = () => {1000 * MONDAY}; add("builds", 1); await flush();
+        const {{ fileStore }} = await import("./t/files.js");
+        fileStore({json.dumps(str(app.journal.parent))}).update((journal) => journal.version++);
+        print(await preview().catch(String));""")
+    assert "newer release" in shown
     assert app.sent("shell") == [NONE, ZSH]
     assert app.sent("builds")[1] == struct.pack("<d", 3)
 

@@ -7,6 +7,7 @@ import sqlite3
 import sys
 import threading
 from collections import Counter
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -238,7 +239,7 @@ def test_a_round_past_late_days_is_erased_at_no_cost(app, start):
     assert b"secret" not in app.stored()
 
 
-def test_a_journal_of_version_1_is_read(app, mock):
+def test_a_journal_of_version_1_is_read_and_a_newer_one_refused(app, mock):
     app.install(IN_THE_CLEAR)
     app.launch(0)
     shutil.copy(FIXTURES / "journal-v1.sqlite3", app.file("journal"))
@@ -246,6 +247,10 @@ def test_a_journal_of_version_1_is_read(app, mock):
     app.launch(1)
     (entry,) = mock.submissions
     assert entry["reports"] == in_the_clear(shell="zsh", flags=["fast"], builds=3)
+    with closing(sqlite3.connect(app.file("journal"))) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(sqlite3.DatabaseError, match="newer release"):
+        app.launch(2)
 
 
 def test_a_new_edition_keeps_the_rounds_and_the_memory(app, mock):
