@@ -13,7 +13,11 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 import deniable as dn
 from deniable.analysis import logit, ologit, ols
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning",
+    "error::RuntimeWarning",
+    "ignore:'.*' .*deprecated",  # pyparsing's, to the oldest Matplotlib.
+)
 COINS = dn.designs.forced_response(truth="1/2", yes="1/4", no="1/4")
 FIVE = dn.designs.forced_categories(dict.fromkeys(range(1, 6), "1/10"))
 X = "cov.asset.index + cov.married + I(cov.age/10) + I((cov.age/10)^2) + cov.education + cov.female"

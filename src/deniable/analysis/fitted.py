@@ -96,17 +96,18 @@ class Fit(Predictions, LikelihoodModelResults):  # type: ignore[misc]
             return super().pvalues
         return 2 * stats.norm.sf([*map(Profile.deviate, self._profiles, -self.tvalues)])
 
-    def conf_int(self, alpha: float = 0.05, *others: Any, **options: Any) -> Any:
+    def conf_int(self, alpha: float = 0.05, cols: Any = None) -> Any:
         """Wald intervals, or the penalized profile's. That of a standard deviation stops at 0."""
         if self._profiles:
             check_confidence(1 - alpha)
             if (z := round(stats.norm.isf(alpha / 2), 9)) not in self._bounds:
                 self._bounds[z] = np.array([[p.bound(-z), p.bound(z)] for p in self._profiles])
-            return self.params[:, None] + self.bse[:, None] * self._bounds[z]
-        bounds = super().conf_int(alpha, *others, **options)
-        if self._spread and len(bounds) == len(self.params):
+            bounds = self.params[:, None] + self.bse[:, None] * self._bounds[z]
+        else:
+            bounds = super().conf_int(alpha)
+        if self._spread:
             bounds[-1] = bounds[-1].clip(0)
-        return bounds
+        return bounds if cols is None else bounds[np.asarray(cols)]
 
     def lr_test(self, smaller: Any) -> RatioTest:
         """The likelihood-ratio test against a special case of this model, on the same answers."""
