@@ -15,7 +15,9 @@ from deniable.estimation.intervals import Floats
 # Stakes for the anytime test, as parts of the most that could be bet. Each suits one sample size.
 _STAKES = 0.75 * 0.5 ** np.arange(20)
 _LOG_STEP = 0.1
-_FREQUENCIES = np.exp(np.arange(-26, 16, _LOG_STEP))
+_FREQUENCIES = np.exp(np.arange(-6.5, 16, _LOG_STEP))
+# The integrand is flat below the lowest frequency, so that one also stands for all lower ones.
+_WEIGHTS = np.r_[_LOG_STEP / -math.expm1(-_LOG_STEP), [_LOG_STEP] * (len(_FREQUENCIES) - 1)]
 _NO_CHANCE = -1000.0  # A log-probability, finite for the root finder's sake.
 
 
@@ -81,7 +83,7 @@ def _dirichlet_test(values: Floats, counts: Floats) -> float:
     heights = _FREQUENCIES / math.sqrt(shapes @ tilted**2 + tilt**-2)
     turns = np.outer(heights, tilted)
     exponents = 1j * (np.arctan(turns) @ shapes) - np.log1p(turns**2) @ shapes / 2
-    integral = (np.exp(exponents) * heights / (tilt + 1j * heights)).real.sum() * _LOG_STEP
+    integral = (np.exp(exponents) * heights / (tilt + 1j * heights)).real @ _WEIGHTS
     return math.log(integral / math.pi) - float(shapes @ np.log1p(-tilt * values))
 
 
