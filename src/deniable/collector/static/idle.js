@@ -24,6 +24,8 @@ export function watchIdle(seconds, onIdle) {
     dialog ??= warning(countdown, stay, onIdle);
   }
   function stay() {
+    dialog.onclose = null; // That event comes a frame later, when the time may be up.
+    dialog.close();
     dialog.remove();
     [lastUse, dialog] = [Date.now(), undefined];
   }
@@ -44,18 +46,19 @@ export function watchIdle(seconds, onIdle) {
 }
 
 /** It covers the page. */
-function warning(countdown, onclose, clear) {
+function warning(countdown, stay, clear) {
   const dialog = html(
     "dialog.idle",
-    { role: "alertdialog", "aria-labelledby": "idle-title", "aria-describedby": countdown.id, onclose },
+    { role: "alertdialog", "aria-labelledby": "idle-title", "aria-describedby": countdown.id },
     html(
       "div.card",
       html("h2", { id: "idle-title" }, say("respondent.idle")),
       countdown,
-      button("button.primary", say("respondent.idle_stay"), () => dialog.close()),
+      button("button.primary", say("respondent.idle_stay"), stay),
       button("button", say("respondent.next"), clear),
     ),
   );
+  dialog.onclose = stay;
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
