@@ -1,10 +1,12 @@
 """What a bundle adds to an app's launch and exit. Run: python benchmarks/launch.py
 
-Apps run under `python -I -S`, with compiled files, in turns. Each figure is a median.
+Apps run under `python -I -S`, with compiled files, or under Node, in turns.
+Each figure is a median.
 """
 
 import os
 import resource
+import shutil
 import socket
 import statistics
 import subprocess
@@ -20,13 +22,22 @@ from deniable.bundle.plan import checked_plan
 from deniable.bundle.writing import write_bundle
 
 SURVEY = Path(__file__).parents[1] / "examples" / "telemetry-cli" / "survey.toml"
-APP = 'import telemetry as t; t.start(); t.set("system", "linux"); t.add("runs", 1)'
+CALLS = 't.start(); t.set("system", "linux"); t.add("runs", 1)'
+COMMANDS = {
+    "python": [sys.executable, "-I", "-S", "-c"],
+    "js": ["node", "--input-type=module", "-e"],
+}
+APPS = {
+    "python": f"import sys; sys.path.append('.'); import python as t; {CALLS}",
+    "js": f"const t = await import('./js/index.js'); {CALLS}",
+}
+CLOCKS = {"python": "import time; time.time = lambda: {}\n", "js": "Date.now = () => 1000 * {};"}
 WEEK = 7 * 86_400
 
 
-def run(folder, code, state="state"):
+def run(folder, code, target="python", state="state"):
     """CPU seconds and seconds on the clock, until the app has exited and its pipes are closed."""
-    command = [sys.executable, "-I", "-S", "-c", f"import sys; sys.path.append('.')\n{code}"]
+    command = [shutil.which(COMMANDS[target][0]), *COMMANDS[target][1:], code]
     settings = {"XDG_STATE_HOME": os.path.join(folder, state), "DENIABLE_STRICT": "1"}
     before, start = cpu(), time.perf_counter()
     subprocess.run(command, cwd=folder, env=settings, check=True, capture_output=True)
@@ -39,22 +50,24 @@ def cpu():
 
 def install(folder, port):
     plan = checked_plan(Survey.load(SURVEY), f"http://127.0.0.1:{port}/s/tally", "t", "opt-out")
-    write_bundle(plan, "python", Path(folder, "telemetry"))
-    run(folder, "import telemetry.device.reporting, telemetry.pinned")
+    for target in APPS:
+        write_bundle(plan, target, Path(folder, target))
+    run(folder, f"{APPS['python']}; import python.device.reporting, python.pinned")
 
 
 def launch_ratio(folder):
-    pairs = [(run(folder, APP)[0], run(folder, "import json, sqlite3")[0]) for _ in range(40)]
+    codes = APPS["python"], "import json, sqlite3"
+    pairs = [[run(folder, code)[0] for code in codes] for _ in range(40)]
     return statistics.median(ours / plain for ours, plain in pairs)
 
 
-def exit_delay(folder, name):
+def exit_delay(folder, target, name):
     """A launch with a round to send, against an app that does nothing: ms of CPU, and in all."""
     delays = []
     for device in range(9):
-        state = f"{name}-{device}"
-        run(folder, f"import time; time.time = lambda: {time.time() - WEEK}\n{APP}", state)
-        plain, ours = run(folder, "pass"), run(folder, APP, state)
+        state, app = f"{target}-{name}-{device}", APPS[target]
+        run(folder, CLOCKS[target].format(time.time() - WEEK) + app, target, state)
+        plain, ours = run(folder, "0", target), run(folder, app, target, state)
         delays.append((ours[0] - plain[0], ours[1] - plain[1]))
         time.sleep(0.5)  # The sender must not compete with the next launch.
     return [1000 * statistics.median(column) for column in zip(*delays, strict=True)]
@@ -69,9 +82,10 @@ def main():
         for name in ("down", "hanging"):
             if name == "hanging":
                 collector.listen(64)
-            used, delay = exit_delay(folder, name)
-            figures = f"{delay:.0f} ms, of which CPU {used:.0f}"
-            print(f"Exit delay, collector {name}: {figures} (50: {verdict(delay < 50)})")
+            for target in APPS:
+                used, delay = exit_delay(folder, target, name)
+                figures = f"{delay:.0f} ms, of which CPU {used:.0f} (50: {verdict(delay < 50)})"
+                print(f"Exit delay, {target}, collector {name}: {figures}")
         collector.close()
         time.sleep(0.5)  # That ends the senders.
 
