@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib.figure  # noqa: F401  The oldest one warns as it loads, in the first page to plot.
 import nbclient
 import nbformat
 import pytest
