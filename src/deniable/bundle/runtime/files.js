@@ -41,7 +41,7 @@ function sync(path, flags, text) {
   }
 }
 
-/** Gives the path of the holder's file. */
+/** Gives the path of the holder's file. Its name and the pauses reach no report, and need not be secret. */
 function acquire(lock, deadline) {
   const own = `${lock}/${process.pid}-${Math.random().toString(36).slice(2)}`;
   const firstSeen = new Map();

@@ -1,5 +1,6 @@
 // What an app records. A step is `{ how, value, count }`, where `count` values have been observed.
 
+import { uniform } from "./device/randomness.js";
 import { kinds } from "./settings.js";
 
 const KINDS = new Map(kinds);
@@ -28,7 +29,7 @@ export function stepOf(how, question, given) {
 export function combined(old, step) {
   if (step.how === "observe" && old) {
     const count = old.count + step.count;
-    return { ...step, count, value: Math.random() * count < step.count ? step.value : old.value };
+    return { ...step, count, value: uniform(count) < step.count ? step.value : old.value };
   }
   if (step.how !== "add") return step;
   if ([old?.value, step.value].every(Array.isArray))
