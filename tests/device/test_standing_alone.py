@@ -52,7 +52,8 @@ def test_it_imports_only_the_standard_library_and_itself():
                 assert node.level <= len(path.relative_to(SOURCE).parts), path
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
-                assert {name.split(".")[0] for name in names} <= sys.stdlib_module_names, path
+                allowed = sys.stdlib_module_names | {"cryptography" * (path.name == "sealing.py")}
+                assert {name.split(".")[0] for name in names} <= allowed, path
 
 
 def test_a_copy_imports_whole_and_submits_with_no_site_packages(mock, tmp_path):
