@@ -17,6 +17,8 @@ from .exact import epsilon_of, product_rounded_up, whole_number
 from .joint import MAX_TABLES, TABLE_LAWS, count_cells
 from .question import Question, used
 from .rounds import CALENDAR
+from .sealing import SEAL_BYTES, check_public_key
+from .shuffling import Shuffler
 from .wording import Translations, check_translations
 
 FORMAT = "deniable-survey"
@@ -76,6 +78,8 @@ class Survey:
     tables: Mapping[str, Question] = field(default_factory=dict)
     edition: int = 1
     budget_per: str = "lifetime"  # With "round", each round costs `epsilon` anew.
+    shuffler: Shuffler | None = None
+    public_key: str = ""  # The collector's, once it serves a survey with a shuffler.
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not _SURVEY_ID.fullmatch(self.id):
@@ -106,6 +110,12 @@ class Survey:
                 )
         check_branches(self.questions, self.ask)
         self._check_tables()
+        if self.shuffler:
+            rounds = self.collection.rounds
+            is_per_round = rounds in CALENDAR and self.budget_per == "round" if rounds else None
+            self.shuffler.check(self.units, self.ask, is_per_round)
+        if self.public_key != "":
+            check_public_key(self.public_key)
 
     def _check_tables(self) -> None:
         for name, table in self.tables.items():
@@ -150,12 +160,16 @@ class Survey:
     @cached_property
     def submission_bytes(self) -> int:
         """The most that one submission's reports take."""
-        drawn = max((self.units[name].spec.width for name in self.alternatives), default=0)
-        return drawn + sum(self.units[name].spec.width for name in self.always_sent)
+        drawn = max(map(self.sent_bytes, self.alternatives), default=0)
+        return drawn + sum(map(self.sent_bytes, self.always_sent))
+
+    def sent_bytes(self, unit: str) -> int:
+        """The length of a unit's report as it leaves the device."""
+        return self.units[unit].spec.width + (SEAL_BYTES if self.shuffler else 0)
 
     @cached_property
     def epsilon(self) -> float:
-        """What one submission costs a respondent, over the protected questions, rounded up."""
+        """What one submission's protected answers cost, rounded up, with no shuffler to trust."""
         return self.epsilon_of(self.questions)
 
     def epsilon_of(self, questions: Iterable[str]) -> float:
@@ -186,9 +200,12 @@ class Survey:
 
     @property
     def _series(self) -> dict[str, Any]:
-        """Its edition and kind of budget, unless they are the usual ones."""
-        per_round = self.budget_per != "lifetime" and self.budget_per
-        return used(edition=self.edition > 1 and self.edition, budget_per=per_round)
+        """Its edition, kind of budget and shuffler, unless they are the usual ones."""
+        return used(
+            edition=self.edition > 1 and self.edition,
+            budget_per=self.budget_per != "lifetime" and self.budget_per,
+            shuffler=self.shuffler and self.shuffler.describe(),
+        )
 
     @cached_property
     def _version(self) -> int:
@@ -230,7 +247,7 @@ class Survey:
             **{key: getattr(self, key) for key in _WORDING},
             **vars(self.collection),
             **self._series,
-            **used(**{key: getattr(self, key) for key in (*_ENDING, "translations")}),
+            **used(**{key: getattr(self, key) for key in (*_ENDING, "translations", "public_key")}),
             "questions": [question.entry() for question in self.questions.values()],
             **used(tables=tables),
         }
@@ -252,6 +269,7 @@ class Survey:
                 )
                 for entry in _listed(document.get("tables", []), "tables", 0, MAX_TABLES)
             ]
+            shuffler = document.get("shuffler")
             survey = cls(
                 document["id"],
                 _by_id(map(kind.from_entry, questions)),
@@ -261,6 +279,8 @@ class Survey:
                 tables=_by_id(tables),
                 edition=document.get("edition", 1),
                 budget_per=document.get("budget_per", "lifetime"),
+                shuffler=None if shuffler is None else Shuffler.from_description(shuffler),
+                public_key=document.get("public_key", ""),
                 collection=Collection(
                     **{key: document[key] for key in vars(Collection()) if key in document}
                 ),

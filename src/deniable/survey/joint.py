@@ -48,7 +48,8 @@ def table_members(
 
 
 @lru_cache(256)
-def table_law(cells: int, epsilon: Fraction) -> Spec[Categories]:
-    """One of the two meets the bound on error, whatever the size."""
-    options = [named(name, Categories(cells), epsilon=epsilon) for name in TABLE_LAWS]
+def table_law(cells: int, epsilon: Fraction, is_shuffled: bool = False) -> Spec[Categories]:
+    """One of the two meets the bound on error. A shuffler allows the first far less noise."""
+    names = TABLE_LAWS[:1] if is_shuffled else TABLE_LAWS
+    options = [named(name, Categories(cells), epsilon=epsilon) for name in names]
     return best_of(options, None).spec

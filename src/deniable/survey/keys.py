@@ -18,6 +18,7 @@ T = TypeVar("T", bound=Table)
 _SHAPES = {
     "questions": "Each question must start with a line such as [questions.sales].",
     "translations": "Each translation must start with a line such as [translations.de].",
+    "shuffler": "The shuffler is a line [shuffler], with its epsilon, delta and crowd below it.",
     "tables": 'tables must be "pairs", or lists of questions such as [["occupation", "sex"]].',
     "show_if": "show_if must name questions and their answers, as in show_if = { sales = [true] }.",
 }
@@ -37,6 +38,10 @@ def validated(
         problems = error.errors()
     key = str(problems[0]["loc"][0])
     if problems[0]["type"] == "missing":
+        if key == "crowd":
+            raise InvalidValueError(
+                "crowd is missing. Add the fewest who will answer: crowd = 500."
+            )
         hint = ', or give a type such as type = "yes-no"' if key == "categories" else ""
         raise InvalidValueError(f"{key} is missing. Add it{hint}; `deniable init` shows how.")
     if key in _SHAPES:

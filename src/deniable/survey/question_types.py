@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from fractions import Fraction
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -74,6 +74,10 @@ class QuestionType(Table):
         """For a type that sends one category."""
         raise NotImplementedError
 
+    def for_shuffler(self) -> tuple[Self, int]:
+        """What to build there, and its categories if that is symmetric randomized response."""
+        return self, 0
+
     def why_in_no_table(self) -> str:
         """The cause and its fix, or nothing if it can be a table's member."""
         return "only yes-no and category questions can, and numbers with bins. Take it out."
@@ -131,6 +135,12 @@ class Choice(QuestionType):
     @property
     def takes_budget(self) -> bool:
         return super().takes_budget and self.p is None and self.q is None
+
+    def for_shuffler(self) -> tuple[Self, int]:
+        """Randomized response hides best in a crowd, so there it errs least at any size."""
+        if self.mechanism not in ("auto", "randomized-response"):
+            return self, 0
+        return self.model_copy(update={"mechanism": "randomized-response"}), len(self.declared())
 
     def why_in_no_table(self) -> str:
         if not self.protect:

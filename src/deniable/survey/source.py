@@ -14,10 +14,12 @@ from pydantic import Field
 from deniable.device.canonical import check_version
 from deniable.device.cells import fold
 from deniable.device.errors import InvalidValueError, naming, one_of
-from deniable.device.exact import MIN_EPSILON, checked_epsilon, whole_number
+from deniable.device.exact import whole_number
 from deniable.device.joint import Member, count_cells
 from deniable.device.repeated import Repeated
+from deniable.device.shuffling import Shuffler
 from deniable.device.survey import MAX_QUESTIONS, Collection, Survey
+from deniable.survey.budgets import local_shares, refuse_own_epsilons, shuffled_shares
 from deniable.survey.joint import table_law, table_members
 from deniable.survey.keys import Table, validated
 from deniable.survey.question_types import (
@@ -58,19 +60,27 @@ class _SurveyKeys(Table):
     tables: list[list[str]] | Literal["pairs"] = Field(default=[])
     epsilon: float | None = None
     min_respondents: int = Collection.min_respondents
-    invitations: bool = False
+    invitations: bool | None = None
     rounds: Literal["daily", "weekly", "monthly", "manual"] | None = None
     budget_per: Literal["lifetime", "round"] = "lifetime"
     late_days: int | None = None
     retain_days: int | None = None
+    shuffler: dict[str, Any] | None = None
     questions: dict[str, dict[str, Any]]
+
+
+class _ShufflerKeys(Table):
+    epsilon: float
+    delta: float = 1e-6
+    crowd: int
 
 
 def parse_survey(text: str, survey_class: type[_S]) -> _S:
     document = parse_toml(text)
     check_version({"version": VERSION} | document, "survey file", VERSION)
     document = _tolerant(document)
-    usual_ask = {"ask": "one"} if document.get("tables") == "pairs" else {}
+    asks_one = document.get("tables") == "pairs" and "shuffler" not in document
+    usual_ask = {"ask": "one"} if asks_one else {}
     keys = validated(_SurveyKeys, usual_ask | document)
     whole_number(len(keys.questions), "The number of questions", 1, MAX_QUESTIONS)
     requests = {}
@@ -86,7 +96,8 @@ def parse_survey(text: str, survey_class: type[_S]) -> _S:
             "completion_url must be a whole link that starts with https:// and has no spaces; "
             f"got {keys.completion_url!r}."
         )
-    questions, tables = _resolve(requests, keys)
+    shuffler = _shuffler(keys, requests)
+    questions, tables = _resolve(requests, keys, shuffler)
     questions, translations = translated(questions, keys.translations)
     as_written = {"id", "ask", "title", "intro", "consent", "contact", "thanks", "completion_url"}
     as_written |= {"edition", "budget_per"}
@@ -96,6 +107,7 @@ def parse_survey(text: str, survey_class: type[_S]) -> _S:
         language=keys.language and language_tag(keys.language),
         translations=translations,
         tables=tables,
+        shuffler=shuffler,
         **keys.model_dump(include=as_written),
     )
     if keys.epsilon is not None and survey.epsilon > keys.epsilon:
@@ -109,6 +121,7 @@ def parse_survey(text: str, survey_class: type[_S]) -> _S:
 
 def _collection(keys: _SurveyKeys) -> Collection:
     given = keys.model_dump(include=set(vars(Collection())), exclude_none=True)
+    given.setdefault("invitations", keys.shuffler is not None)
     if days := _LATE_DAYS.get(keys.rounds or ""):
         given.setdefault(
             "late_days", max(Collection.late_days, min(days, given.get("retain_days", days)))
@@ -128,42 +141,57 @@ def _tolerant(table: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
+def _shuffler(keys: _SurveyKeys, requests: Mapping[str, QuestionType]) -> Shuffler | None:
+    if keys.shuffler is None:
+        return None
+    refuse_own_epsilons(keys.epsilon, requests)
+    with naming("[shuffler]"):
+        above = "It belongs to the survey, so move it above [shuffler]."
+        misplaced = dict.fromkeys(_SurveyKeys.model_fields, above)
+        given = validated(_ShufflerKeys, _tolerant(keys.shuffler), misplaced)
+        return Shuffler(float(given.epsilon), float(given.delta), given.crowd)
+
+
 def _resolve(
-    requests: Mapping[str, QuestionType], keys: _SurveyKeys
+    requests: Mapping[str, QuestionType], keys: _SurveyKeys, shuffler: Shuffler | None
 ) -> tuple[dict[str, Question], dict[str, Question]]:
     """The questions and the tables. Units that state no cost share what the others leave."""
     members = table_members(keys.tables, requests)
     held = {name for names in members.values() for name in names}
+    has_budget = shuffler or keys.epsilon is not None
+    if members and not has_budget:
+        raise InvalidValueError("Tables share the survey's epsilon. Add epsilon = 2 at the top.")
     questions = {
         name: _question(name, request, request.epsilon, name in held)
         for name, request in requests.items()
-        if name in held or keys.epsilon is None or not request.takes_budget
+        if name in held or not (has_budget and request.takes_budget)
     }
-    if keys.epsilon is None:
-        if members:
-            raise InvalidValueError(
-                "Tables share the survey's epsilon. Add epsilon = 2 at the top."
-            )
-        return questions, {}
-    budget = checked_epsilon(keys.epsilon)
-    if sharing := len(requests) - len(questions) + len(members):
-        if keys.ask == "all":
-            paying = (q for q in questions.values() if q.protect and not q.is_member)
-            budget = (budget - sum(Fraction(q.spec.epsilon) for q in paying)) / sharing
-        if budget < MIN_EPSILON:
-            raise InvalidValueError(
-                f"The survey's epsilon of {keys.epsilon:g} leaves less than {MIN_EPSILON} for each "
-                'question without one of its own. Raise it, lower the others, or use ask = "one".'
-            )
-    sizes, tables = {name: len(questions[name].spec.domain) for name in held}, {}
+    sizes, cells = {name: len(questions[name].spec.domain) for name in held}, {}
     for id, names in members.items():
         with naming(f"table {id!r}"):
-            cells = count_cells(names, sizes)
-        request = _digest({"cells": cells, "epsilon": str(budget)})
-        tables[id] = Question.table(names, table_law(cells, budget), request)
+            cells[id] = count_cells(names, sizes)
+    sharing = {name: request for name, request in requests.items() if name not in questions}
+    paying = [q for q in questions.values() if q.protect and not q.is_member]
+    shares: dict[str, Fraction] = {}
+    if shuffler:
+        piles = {}
+        for name in sharing:
+            with naming(f"question {name!r}"):
+                sharing[name], piles[name] = sharing[name].for_shuffler()
+        shares = shuffled_shares(shuffler, piles | cells, paying)
+    elif keys.epsilon is not None:
+        shares = local_shares(keys.epsilon, keys.ask, [*sharing, *cells], paying)
+    tables = {
+        id: Question.table(
+            names,
+            table_law(cells[id], shares[id], bool(shuffler)),
+            _digest({"cells": cells[id], "epsilon": str(shares[id])}),
+        )
+        for id, names in members.items()
+    }
     return {
-        name: questions.get(name) or _question(name, request, budget)
-        for name, request in requests.items()
+        name: questions.get(name) or _question(name, sharing[name], shares[name])
+        for name in requests
     }, tables
 
 
