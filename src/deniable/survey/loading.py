@@ -40,7 +40,11 @@ def load_survey(path: storage.PathLike, kind: type[S]) -> S:
             return kind.from_document(parse_json(content, "resolved survey"))
         from deniable.survey.source import parse_survey
 
-        return parse_survey(unicode_text(content).replace("\r\n", "\n").replace("\r", "\n"), kind)
+        return parse_survey(survey_text(content), kind)
+
+
+def survey_text(content: bytes) -> str:
+    return unicode_text(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def report_file_header(path: storage.PathLike) -> dict[str, Any]:

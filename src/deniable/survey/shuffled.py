@@ -37,7 +37,7 @@ def local_epsilons(
     # Each try is dear, so aim as if the central epsilon were the root of the share, and bisect
     # only when that stops closing in.
     low, high = _LEVELS.start - 1, _LEVELS.stop  # The first is allowed, and the second is not.
-    aim = math.log(shuffler.epsilon**2 * shuffler.crowd / len(sizes) / 20) / _LEVEL
+    aim = math.log(_rough_share(shuffler.epsilon, shuffler.crowd, len(sizes))) / _LEVEL
     for tries in count():
         if high - low == 1:
             break
@@ -55,6 +55,12 @@ def local_epsilons(
     return [Fraction(x, _PLACES) for x in epsilons(low)]
 
 
+def rough_epsilons(epsilon: float, crowd: int, sizes: Sequence[int]) -> list[Fraction]:
+    """A quick guess at `local_epsilons`, for advice. It promises nothing."""
+    share = _rough_share(epsilon, crowd, len(sizes))
+    return [Fraction(_epsilon_at(share, k), _PLACES) for k in sizes]
+
+
 def central_epsilon(piles: tuple[Pile, ...], crowd: int, delta: float, local: float) -> float:
     """What these piles cost among so many, rounded up. Their `local` epsilon always holds."""
     best, near = local, math.inf
@@ -62,6 +68,10 @@ def central_epsilon(piles: tuple[Pile, ...], crowd: int, delta: float, local: fl
         near = best
         best = _least_epsilon(losses(piles, max(crowd, 1), near), delta, near)
     return best
+
+
+def _rough_share(epsilon: float, crowd: int, units: int) -> float:
+    return epsilon**2 * crowd / units / 20
 
 
 def _least_epsilon(found: Losses, delta: float, most: float) -> float:

@@ -76,7 +76,10 @@ class _ShufflerKeys(Table):
 
 
 def parse_survey(text: str, survey_class: type[_S]) -> _S:
-    document = parse_toml(text)
+    return survey_of(parse_toml(text), survey_class)
+
+
+def survey_of(document: dict[str, Any], survey_class: type[_S]) -> _S:
     check_version({"version": VERSION} | document, "survey file", VERSION)
     document = _tolerant(document)
     asks_one = document.get("tables") == "pairs" and "shuffler" not in document
