@@ -412,9 +412,9 @@ test("a record of version 1 opens, and a newer one is left alone", async () => {
   serve("rounds", { round: "2" });
   const { state, lifetimeEpsilon } = await submit({ job: 5 });
   assert.deepEqual([state, Math.round(lifetimeEpsilon), sent()[0]], ["sent", 4, storedRecord.queue[0].submission]);
-  storage.texts.set(key, '{"version":2}');
+  storage.texts.set(key, '{"version":3}');
   await assert.rejects(open(), { code: "newer_version" });
-  assert.equal(storage.texts.get(key), '{"version":2}');
+  assert.equal(storage.texts.get(key), '{"version":3}');
 });
 
 const CODE = "0123456789abcdef".repeat(2);

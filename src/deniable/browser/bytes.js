@@ -12,12 +12,13 @@ export function toBytes(row, width) {
   return Uint8Array.from(digits.match(/../g), (pair) => parseInt(pair, 16)).reverse();
 }
 
-export const toBase64 = (row, width) =>
-  btoa(Array.from(toBytes(row, width), (byte) => String.fromCharCode(byte)).join(""));
+export const base64Of = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+export const bytesOf = (base64) => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+export const toBase64 = (row, width) => base64Of(toBytes(row, width));
 
 export function fromBase64(text) {
   try {
-    return fromBytes(Array.from(atob(text), (byte) => byte.charCodeAt(0)));
+    return fromBytes(bytesOf(text));
   } catch {
     return undefined;
   }

@@ -5,11 +5,25 @@ import { drawReports, readAnswers } from "./drawing.js";
 import { findSurvey, mayAnswer, nameMechanisms, tieTo } from "./editions.js";
 import { demand, fail } from "./errors.js";
 import { holds } from "./joint.js";
-import { checkLimits, lifetimeBudgetFor, limitsIn } from "./limits.js";
+import { checkLimits, lifetimeBudgetFor, limitsIn, trustedEpsilon } from "./limits.js";
 import { readLink } from "./link.js";
 import { eraseUnprotected, holderName, moveToEnd, predecessorOf, SHARED, updateInSession } from "./people.js";
 import { randomId, uniform } from "./randomness.js";
-import { backOff, claim, enqueue, isPaused, named, ownPart, release, settle, updateRecord } from "./state.js";
+import { checkRoute, pinKey } from "./route.js";
+import { sealReports } from "./sealing.js";
+import {
+  backOff,
+  claim,
+  enqueue,
+  isPaused,
+  named,
+  ownPart,
+  release,
+  requireSealing,
+  settle,
+  storeSealed,
+  updateRecord,
+} from "./state.js";
 import { browserStorage } from "./storage.js";
 import { FIRST_ROUND, kindOfRounds, readSurvey } from "./survey.js";
 import { acknowledges, refusalIn, request, surveyIn } from "./transport.js";
@@ -39,6 +53,9 @@ export class Client {
   #name;
   #invitation;
   #budget;
+  /** With a shuffler: the pinned key, and the central epsilon if the shuffler is trusted. */
+  #publicKey;
+  #central;
   #document;
   #isShipped;
   /** With ask = "one", the id of the unit that was drawn. */
@@ -77,10 +94,13 @@ export class Client {
         "The collector's survey is not the one that was shipped. Ship the new one if you accept it.",
       );
     }
+    if (survey.shuffler) await checkRoute(api, survey);
     checkLimits(survey, limits);
+    client.#central = trustedEpsilon(survey, limits);
     client.#budget = lifetimeBudgetFor(survey, limits);
     const { units, alternatives } = survey;
     client.#drawn = await client.#update((record) => {
+      if (survey.shuffler) client.#publicKey = pinKey(record, survey.publicKey, shipped);
       nameMechanisms(record, record.survey);
       if (!bundle) record.survey = document;
       if (document.rounds === "manual") record.firstRound ??= document.round;
@@ -143,9 +163,10 @@ export class Client {
       if (isNew) {
         if (ask === "one") named(person.draws, fingerprint, { id: this.#drawn }); // `forget` erases the draw.
         const given = readAnswers(answers, this.questions, this.survey);
-        const terms = { round, budget: lifetimeBudget, neverSilent: Boolean(this.#bundle) };
+        const terms = { round, budget: lifetimeBudget, neverSilent: Boolean(this.#bundle), central: this.#central };
         const reports = drawReports(this.units, given, person, terms);
         turn.submission = { id: randomId(), reports, ...(round && { round }) };
+        if (this.#publicKey) requireSealing(record, turn, this.#publicKey);
       }
       if (turn.state === "sent" || (this.#bundle && !isNew)) return undefined;
       enqueue(record, turn, fingerprint, this.#invitation);
@@ -161,14 +182,15 @@ export class Client {
   async flush() {
     const refused = [];
     for (let size = BATCH; ;) {
-      const batch = await this.#update((record) => {
+      const claimed = await this.#update((record) => {
         // Another tab cannot tell a session what became of its submission. Sending it again does.
         const { person, turn } = this.#own(record);
         if (this.#collectorPage?.session && turn.state === "queued")
           enqueue(record, turn, person.fingerprint, this.#invitation);
         return record.queue.length && !isPaused(record) && claim(record, size);
       });
-      if (!batch) break;
+      if (!claimed) break;
+      const batch = await this.#sealed(claimed);
       if (!batch.length) {
         await new Promise((resume) => setTimeout(resume, POLL_MS)); // Other tabs have the rest, and may fail.
         continue;
@@ -220,6 +242,14 @@ export class Client {
   /** Erase this respondent from the device. A submission that is still queued stays queued. */
   async forget() {
     await this.#update((record) => (record.people = record.people.filter(({ name }) => name !== this.#name)));
+  }
+
+  /** Sealing takes time, so it cannot be part of the change that stores the reports. */
+  async #sealed(batch) {
+    const sealed = new Map();
+    for (const { name, fingerprint, submission, toSeal } of batch)
+      if (toSeal) sealed.set(name, await sealReports(toSeal.publicKey, fingerprint, submission.round, toSeal.reports));
+    return sealed.size ? this.#update((record) => storeSealed(record, batch, sealed)) : batch;
   }
 
   /** The reply to a batch. What was answered before any round was known joins the first that is. */

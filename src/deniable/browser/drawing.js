@@ -41,9 +41,10 @@ function freeReport(unit, memory) {
 
 /**
  * The reports by unit, charged to `person`. A remembered row is paid for once, and fresh noise each time.
+ * With a `central` epsilon, that is the price of all the reports together.
  * Past the budget it throws, and then nothing may be stored or sent; with `neverSilent` it makes free reports.
  */
-export function drawReports(units, given, person, { round, budget, neverSilent }) {
+export function drawReports(units, given, person, { round, budget, neverSilent, central }) {
   const spentBefore = person.spent;
   let paid = ONE;
   function report(unit) {
@@ -54,7 +55,7 @@ export function drawReports(units, given, person, { round, budget, neverSilent }
     const drawn = mechanism.randomize(answerOf(unit, given), next);
     if (protect && (!mechanism.permanentEpsilon || rowCount(next) > rowCount(memory))) {
       const cost = times(paid, ratios.get(mechanism).ever);
-      const spent = sumRoundedUp(spentBefore, epsilonOf(cost));
+      const spent = sumRoundedUp(spentBefore, central ?? epsilonOf(cost));
       if (spent > budget && neverSilent) return freeReport(unit, memory);
       if (spent > budget)
         fail(

@@ -15,15 +15,14 @@ export async function findSurvey(api, shipped, record, name) {
   // Callers lift limits on codes such as `no_storage`, so a collector must not get to pick them.
   const { code, message } = refusalIn(reply) ?? {};
   if (["unknown_survey", "survey_closed"].includes(code)) fail(code, message);
-  const { survey: cached, people } = await record();
+  const { survey: cached, people, publicKey } = await record();
   if (served) {
     const held = shipped ?? people.find((person) => person.name === name && person.fingerprint);
     if (!held || editionOf(held) === editionOf(served)) return served;
     const isHeld = (document) => document?.fingerprint === held.fingerprint;
     const own = [shipped, cached].find(isHeld) ?? surveyIn(await request(`${api}?edition=${editionOf(held)}`));
-    return isHeld(own) && own.rounds === served.rounds
-      ? { ...own, round: served.round, closed: served.closed }
-      : served;
+    const { round, closed, served_by, public_key = own?.public_key } = served;
+    return isHeld(own) && own.rounds === served.rounds ? { ...own, round, closed, served_by, public_key } : served;
   }
   const known = shipped && shipped.fingerprint !== cached?.fingerprint ? shipped : cached;
   if (!known && isDenied(reply))
@@ -33,7 +32,12 @@ export async function findSurvey(api, shipped, record, name) {
       "offline",
       "The collector does not answer, and its survey is not on this device. Try again, or ship the survey.",
     );
-  return known === cached && known.rounds === "manual" ? known : { ...known, round: null };
+  if (known === cached && known.rounds === "manual") return known;
+  if (!known.shuffler) return { ...known, round: null };
+  const pinned = shipped?.public_key || publicKey;
+  if (!pinned) fail("offline", "The shuffler does not answer, and the shipped survey has no public_key. Try again.");
+  // A shipped survey may have been saved from its collector, which says nothing about this link.
+  return { ...known, round: null, served_by: undefined, public_key: pinned };
 }
 
 /** One fingerprint until the app ships another edition: a collector gets no fresh noise by changing parameters. */

@@ -14,9 +14,11 @@ export const larger = (x, y) => (less(x, y) ? y : x);
 export const not = (chance) => minus(ONE, chance);
 const gcd = (a, b) => (b ? gcd(b, a % b) : a);
 export const bitLength = (value) => (value ? value.toString(2).length : 0);
+/** To 60 decimal places, so a decimal gives the float that it names. */
+export const toFloat = ([top, bottom]) => Number(`${(top * 10n ** 60n) / bottom}e-60`);
 export const range = (count) => Array.from({ length: count }, (_, index) => index);
 
-function fraction(text, name) {
+export function fraction(text, name) {
   const parts = typeof text === "string" && /^(-?\d{1,200})(?:\/([1-9]\d{0,199}))?$/.exec(text);
   demand(parts, `${name} must be a fraction such as "3/4"`);
   const [top, bottom] = over(parts[1], parts[2] ?? 1);

@@ -3,7 +3,7 @@
 // epsilon is derived from the numbers that the sampler uses. Each law's privacy argument stands
 // beside its sampler, and docs/browser.md is the manual.
 //
-// It needs no secure context, so it works over plain http on a local network.
+// Only a survey with a shuffler needs a secure context. Any other works over plain http on a local network.
 
 export { Client } from "./client.js";
 export { fromDict } from "./descriptions.js";

@@ -1,10 +1,14 @@
 // All that is stored about a survey is one record, so that each change to it is atomic:
-//   survey   the last one accepted, for use offline, with `firstRound`, the first round ever seen
+//   survey   the last one accepted, for use offline, with `firstRound`, the first round ever seen,
+//            and `publicKey`, the pinned key of a survey with a shuffler
 //   queue    submissions that no collector has acknowledged yet, whoever made them, each with
 //            `claimedAt` while some tab is sending it
 //   people   for each respondent: the fingerprint, edition and kind of rounds last answered, the unit drawn,
 //            what is spent, a memory for each repeated question and mechanism, and for each round the
 //            submission and its fate. Whoever submitted last comes last.
+//
+// Only a queue entry's `submission` is ever posted. With a shuffler it has no reports until they are
+// sealed: they wait beside it, in `toSeal`, with the key that their turn was given when they were drawn.
 
 import { checkVersion, fail } from "./errors.js";
 import { uniform } from "./randomness.js";
@@ -13,6 +17,7 @@ import { FIRST_ROUND } from "./survey.js";
 const LONGEST_PAUSE_MS = 3_600_000;
 const MOST_QUEUED = 1000;
 const CLAIM_MS = 3000;
+const SEALING_VERSION = 2;
 
 /** Change the record, and give what `change` returned only once the record is safely stored. */
 export async function updateRecord(storage, key, change) {
@@ -20,7 +25,7 @@ export async function updateRecord(storage, key, change) {
   const rewrite = (text) => {
     try {
       const record = text ? JSON.parse(text) : { version: 1, queue: [], people: [], failures: 0, retryAt: 0 };
-      checkVersion(record, "device's record");
+      checkVersion(record, "device's record", SEALING_VERSION);
       [result, problem] = [change(record), undefined];
       return JSON.stringify(record);
     } catch (error) {
@@ -51,11 +56,19 @@ export function ownPart(record, respondent, round) {
   return { person, turn: named(person.turns, round && round === record.firstRound ? FIRST_ROUND : round) };
 }
 
+/** A tab that runs a release without sealing would send this turn as it is, so it must refuse the record. */
+export function requireSealing(record, turn, publicKey) {
+  record.version = SEALING_VERSION;
+  turn.publicKey = publicKey;
+}
+
 /** Queue a turn's submission. After a refusal the same bytes may go again, perhaps with a better invitation. */
 export function enqueue(record, turn, fingerprint, invitation) {
-  const entry = named(record.queue, turn.submission.id, {
+  const { publicKey, submission } = turn;
+  const { reports, ...bare } = submission;
+  const entry = named(record.queue, submission.id, {
     fingerprint: turn.fingerprint ?? fingerprint,
-    submission: turn.submission,
+    ...(publicKey ? { submission: bare, toSeal: { publicKey, reports } } : { submission }),
   });
   entry.invitation = invitation ?? entry.invitation;
   Object.assign(turn, { state: "queued", error: undefined });
@@ -74,6 +87,17 @@ export function claim(record, size) {
   const batch = free.filter(({ fingerprint }) => fingerprint === free[0].fingerprint).slice(0, size);
   for (const entry of batch) entry.claimedAt = now;
   return batch;
+}
+
+/** The batch as it is now queued, given a Map of sealed reports. The first seal stays, so a retry is the same. */
+export function storeSealed(record, batch, sealed) {
+  const ids = new Set(batch.map(({ name }) => name));
+  const entries = record.queue.filter(({ name }) => ids.has(name));
+  for (const entry of entries.filter(({ name, toSeal }) => toSeal && sealed.has(name))) {
+    entry.submission.reports = sealed.get(entry.name);
+    delete entry.toSeal;
+  }
+  return entries.filter(({ toSeal }) => !toSeal);
 }
 
 export function release(record, batch) {

@@ -8,6 +8,8 @@ import { checkVersion, demand, whole } from "./errors.js";
 import { epsilonOf, larger, times } from "./exact.js";
 import { holds, IN_TABLES, isMember, memberFrom, readTables } from "./joint.js";
 import { DAY_MS, MOST_IN_A_YEAR, roundAt } from "./rounds.js";
+import { SEAL_BYTES } from "./sealing.js";
+import { publicKeyIn, readShuffler } from "./shuffling.js";
 import { labelsFor, translationsIn, webLink, wordingOf } from "./wording.js";
 
 /** Stands for the numbered round of a device's first contact, which a first launch offline cannot know. */
@@ -57,7 +59,7 @@ function readQuestion(entry) {
 }
 
 /** All that decides what a report means. Version 1 knows none of the optional keys. */
-function meaningOf({ id, ask, rounds, questions, tables = [], edition = 1, budget_per = "lifetime" }) {
+function meaningOf({ id, ask, rounds, questions, tables = [], edition = 1, budget_per = "lifetime", shuffler }) {
   const ofQuestion = ({ protect, mechanism, show_if, bins }) => ({
     protect,
     mechanism,
@@ -65,7 +67,11 @@ function meaningOf({ id, ask, rounds, questions, tables = [], edition = 1, budge
     ...(bins && { bins }),
   });
   const meanings = questions.map(ofQuestion);
-  const series = { ...(edition > 1 && { edition }), ...(budget_per !== "lifetime" && { budget_per }) };
+  const series = {
+    ...(edition > 1 && { edition }),
+    ...(budget_per !== "lifetime" && { budget_per }),
+    ...(shuffler && { shuffler }),
+  };
   const isNew =
     Object.keys(series).length > 0 ||
     ["weekly", "monthly"].includes(rounds) ||
@@ -82,7 +88,7 @@ function meaningOf({ id, ask, rounds, questions, tables = [], edition = 1, budge
  * `units` are what has reports: each question that is in no table, and then each table. A submission
  * holds just one of the `alternatives`, drawn before any answer is read, and every other unit.
  */
-function unitsOf(questions, tables, ask, round, isPerRound) {
+function unitsOf(questions, tables, { ask, shuffler }, round, isPerRound) {
   const units = [...questions.filter((question) => !isMember(question)), ...tables];
   for (const { id, mechanism } of units.filter(({ protect }) => protect)) {
     demand(mechanism.epsilon < Infinity, `"${id}" is protected, yet a report can prove its answer`);
@@ -92,7 +98,7 @@ function unitsOf(questions, tables, ask, round, isPerRound) {
   const isAlternative = ({ protect }) => ask === "one" && (protect || !tables.length);
   const [alternatives, alwaysSent] = [units.filter(isAlternative), units.filter((unit) => !isAlternative(unit))];
   demand(alwaysSent.length <= 500, "a submission would hold more than 500 reports");
-  const width = ({ mechanism }) => Math.ceil(mechanism.reportBits / 8);
+  const width = ({ mechanism }) => Math.ceil(mechanism.reportBits / 8) + (shuffler ? SEAL_BYTES : 0);
   const bytes = alwaysSent.reduce((sum, unit) => sum + width(unit), Math.max(0, ...alternatives.map(width)));
   demand(bytes <= 2 ** 19, "a submission would pass 512 KB");
   return { units, alternatives };
@@ -117,7 +123,7 @@ export function readSurvey(document) {
   demand(ask === "all" || ask === "one", 'ask must be "all" or "one"');
   const questions = document.questions.map(readQuestion);
   demand(new Set(questions.map((q) => q.id)).size === questions.length, "two questions have the same id");
-  const { units, alternatives } = unitsOf(questions, readTables(tables, questions), ask, round, isPerRound);
+  const { units, alternatives } = unitsOf(questions, readTables(tables, questions), document, round, isPerRound);
   checkBranches(questions, ask);
   const fingerprint = fingerprintOf(meaningOf(document));
   demand(fingerprint === document.fingerprint, "it does not match its fingerprint");
@@ -146,6 +152,9 @@ export function readSurvey(document) {
     budgetPer,
     epsilon,
     permanentEpsilon: ever(units),
+    shuffler: readShuffler(document, units),
+    publicKey: publicKeyIn(document),
+    servedBy: ["collector", "shuffler"].includes(document.served_by) ? document.served_by : null,
     ...(isPerRound && { roundsInYear, yearEpsilon: roundsInYear * epsilon * (1 + Number.EPSILON) }),
     closed: document.closed === true,
     invitations: document.invitations === true,
