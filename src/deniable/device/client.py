@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from .canonical import difference, parse_json
+from .canonical import parse_json
 from .database import PathLike
 from .drawing import draw_reports
 from .errors import InvalidValueError, MismatchError
@@ -19,7 +19,9 @@ from .journal import default_folder
 from .limits import Limits
 from .link import parse_link
 from .memory import OWNER, BudgetError, Cost, Memory, checked_limit, respondent_name
+from .pinning import change, check_sealable, lacks_key, survey_to_pin
 from .rounds import CALENDAR, name_of_round, round_at, round_start
+from .sealing import binding, seal
 from .state import ONLY_ROUND, UNKNOWN_ROUND, Records, State, Submission
 from .survey import Survey
 from .visit import Offer, Visit
@@ -48,7 +50,8 @@ class Client:
     one that is ever answered. A call spends at most `timeout` seconds on the network.
 
     A survey whose budget is per round needs `allow_per_round`, and then has no default lifetime
-    budget.
+    budget. One with a shuffler is judged by its local epsilon, or by its central one if
+    `trust_shuffler` says that the link's host is trusted to mix the reports.
     """
 
     def __init__(
@@ -61,6 +64,7 @@ class Client:
         max_epsilon: float = 10,
         allow_unprotected: Iterable[str] = (),
         allow_per_round: bool = False,
+        trust_shuffler: bool = False,
         lifetime_budget: float | None = None,
         timeout: float = 10,
     ) -> None:
@@ -72,7 +76,15 @@ class Client:
         budget = most if lifetime_budget is None else lifetime_budget
         allowed = _question_ids(allow_unprotected)
         budget = checked_limit(budget, "lifetime_budget")
-        self._limits = Limits(self._link.survey_id, most, budget, allowed, allow_per_round is True)
+        self._limits = Limits(
+            self._link.survey_id,
+            most,
+            budget,
+            allowed,
+            allow_per_round=allow_per_round is True,
+            trust_shuffler=trust_shuffler is True,
+            is_link_exposed=self._link.is_exposed,
+        )
         if isinstance(survey, str | os.PathLike):
             survey = self.survey_at(survey)
         if not isinstance(survey, Survey | None):
@@ -82,7 +94,7 @@ class Client:
             )
         self._shipped = survey
         if self._shipped is not None:
-            self._limits.check(self._shipped)
+            self._check(self._shipped)
         folder = Path(default_folder() if state_dir is None else state_dir, self._link.folder_name)
         self._state = State(folder / "state.sqlite3")
         self._memory = Memory(folder / "memory.sqlite3", lifetime_budget=budget)
@@ -102,8 +114,8 @@ class Client:
             )
         visit = Visit(self._link, self._state, self._timeout)
         with self._state.locked() as records:
-            known = self._shipped or records.survey()
-        if known is None:
+            known = survey_to_pin(self._shipped, records, Offer())
+        if known is None or lacks_key(known):
             visit.wait_out_pause()  # With nothing to queue under, waiting beats losing the answer.
         offer = visit.offer(known)
         # The pin is on disk before any answer is read. Otherwise a collector could try one list
@@ -114,19 +126,22 @@ class Client:
         if survey is None:
             cause = offer.refusal or visit.problem
             return Receipt("dropped", f"{cause} The survey is not known, so nothing was stored.")
-        change = _change(survey, offer.survey)
+        changed = change(survey, offer)
         with self._state.locked() as records:
             submission = records.find(self._name, round)
             is_repeat = submission is not None
             if submission is not None:
                 records.requeue(submission, self._link.invitation)
-            elif change:
+            elif changed:
                 raise MismatchError(
-                    f"{change} Nothing was drawn or sent. If the curator meant it, check the new "
+                    f"{changed} Nothing was drawn or sent. If the curator meant it, check the new "
                     "survey and pass it as survey=."
                 )
             elif offer.refusal:
                 return _unanswered(records, round, offer.refusal)
+            elif lacks_key(survey):
+                cause = f"{visit.problem} The survey's public_key is not known.".lstrip()
+                return _unanswered(records, round, cause)
             else:
                 try:
                     submission = self._draw(survey, round, answers)
@@ -144,7 +159,7 @@ class Client:
         if is_repeat:
             fate = "is still queued" if status == "queued" else f"was {status}"
             stands = f"Nothing new was drawn: the first answer stands, and {fate}."
-            status, reason = "already-answered", " ".join(filter(None, [stands, reason, change]))
+            status, reason = "already-answered", " ".join(filter(None, [stands, reason, changed]))
         return Receipt(status, reason, _shown(submission.round), queued, tuple(visit.dropped))
 
     def flush(self) -> Receipt:
@@ -155,8 +170,11 @@ class Client:
         visit = Visit(self._link, self._state, self._timeout)
         with self._state.locked() as records:
             queue = records.queue()
+            survey = (self._shipped or records.survey()) if queue else None
         if queue:
             visit.wait_out_pause()
+        if survey is not None and survey.shuffler:
+            visit.greet()  # What was queued offline must not reach the collector unmixed.
         if any(submission.round == UNKNOWN_ROUND for submission in queue):
             with self._state.locked() as records:
                 survey = records.survey()
@@ -186,11 +204,15 @@ class Client:
 
     def _pinned(self, records: Records, offer: Offer) -> Survey | None:
         """The one survey that this device answers."""
-        survey = self._shipped or records.survey() or offer.survey
+        survey = survey_to_pin(self._shipped, records, offer)
         if survey is not None:
-            self._limits.check(survey)
+            self._check(survey)
             records.pin(survey)
         return survey
+
+    def _check(self, survey: Survey) -> None:
+        self._limits.check(survey)
+        check_sealable(survey)
 
     def _memory_for(self, survey: Survey | None) -> Memory:
         """One file, under the budget that this kind of survey has."""
@@ -199,7 +221,13 @@ class Client:
     def _draw(
         self, survey: Survey, round: str, answers: Mapping[str, Any], never_silent: bool = False
     ) -> Submission:
-        rows = draw_reports(survey, answers, self._memory_for(survey), self._name, never_silent)
+        memory, central = self._memory_for(survey), self._limits.central_epsilon(survey)
+        rows = draw_reports(survey, answers, memory, self._name, never_silent, central)
+        if survey.shuffler:  # Once, here: only sealed bytes are stored, and a retry repeats them.
+            rows = {
+                name: seal(survey.public_key, binding(survey.fingerprint, name, round), row)
+                for name, row in rows.items()
+            }
         reports = {name: base64.b64encode(row).decode() for name, row in rows.items()}
         return Submission(
             os.urandom(16).hex(),
@@ -221,15 +249,6 @@ def _question_ids(allowed: Any) -> frozenset[str]:
             f'allow_unprotected=["country"]; got {allowed!r}.'
         )
     return frozenset(names)
-
-
-def _change(pinned: Survey, offered: Survey | None) -> str:
-    """How the collector's survey differs from the pinned one, if it does."""
-    if offered is None:
-        return ""
-    theirs, ours = (s.meaning() | {"rounds": s.collection.rounds} for s in (offered, pinned))
-    differences = difference(theirs, ours)
-    return differences and f"The collector's survey has changed: {differences}."
 
 
 def _current_round(records: Records, survey: Survey, offer: Offer) -> str:

@@ -7,6 +7,7 @@ from .branching import is_shown
 from .cells import plain
 from .coins import Coins
 from .errors import AnswerError, InvalidValueError, listing
+from .exact import shown_epsilon
 from .joint import cell_of
 from .memory import Memory, Topic, open_ledger
 from .question import Question
@@ -22,10 +23,12 @@ def draw_reports(
     memory: Memory,
     respondent: str,
     never_silent: bool = False,
+    central_epsilon: float | None = None,
 ) -> dict[str, bytes]:
     """A row for each unit that is asked, returned only once its cost is on disk.
 
     With `never_silent`, a unit that the budget cannot pay for is sent without its answer.
+    A `central_epsilon` is charged once, in place of every unit's own.
     """
     if not set(answers) <= set(survey.questions):
         # The key is not quoted: a mixed-up dict could have an answer there.
@@ -44,12 +47,20 @@ def draw_reports(
         if ranked := sorted(survey.alternatives):
             rank = ledger.recall_one(asked_topic(survey), b"", coins.below(len(ranked)), RANK_BYTES)
             asked.append(ranked[rank])
+        if central_epsilon:
+            whole = _central_topic(survey, central_epsilon)
+            if never_silent and not ledger.affords(whole):
+                codes = blanks
+            else:
+                ledger.charge(whole, [0])
         for name in asked:
             unit = survey.units[name]
             spec, topic = unit.spec, question_topic(survey, unit)
             code = _unit_code(survey, unit, codes)
             blank = _unit_code(survey, unit, blanks) if never_silent else None
-            if isinstance(spec, Repeated):
+            if central_epsilon:
+                report = spec.draw(code, coins)
+            elif isinstance(spec, Repeated):
                 report = spec.report(code, coins, ledger, topic.name, blank)
             elif never_silent and unit.protect and not ledger.affords(topic):
                 report = spec.draw(blank, coins)
@@ -86,6 +97,11 @@ def question_topic(survey: Survey, question: Question) -> Topic:
     """What a report with fresh noise is charged to. A repeated question takes only its name."""
     spec = question.spec
     return Topic(f"{survey.id}/{question.id}", spec.fingerprint, spec.epsilon, spec.epsilon)
+
+
+def _central_topic(survey: Survey, epsilon: float) -> Topic:
+    name = f"{survey.id} (central epsilon; local {shown_epsilon(survey.epsilon)})"
+    return Topic(name, survey.fingerprint, epsilon, epsilon)
 
 
 def _unit_code(survey: Survey, unit: Question, codes: Mapping[str, Any]) -> Any:

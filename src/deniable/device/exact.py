@@ -113,3 +113,8 @@ def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
         return Fraction(math.ceil(low))
     whole = math.floor(low)
     return whole + 1 / _simplest_between(1 / (high - whole), 1 / (low - whole))
+
+
+def shown_epsilon(epsilon: float) -> str:
+    """Rounded up to three decimals."""
+    return f"{math.ceil(round(epsilon * 1000, 6)) / 1000:.10g}"

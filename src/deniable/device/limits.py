@@ -1,7 +1,7 @@
 """Which surveys a respondent's device agrees to answer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .errors import InvalidValueError, MismatchError
 from .laws.projective import MAX_POINTS, Projective
@@ -11,6 +11,7 @@ from .rounds import CALENDAR
 from .survey import Survey
 
 MAX_SUBMISSION_BYTES = 1 << 19
+MAX_TRUSTED_DELTA = 1e-4  # With a greater one, a central epsilon promises too little to count.
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,14 @@ class Limits:
     lifetime_budget: float
     allow_unprotected: frozenset[str]
     allow_per_round: bool = False
+    trust_shuffler: bool = False
+    is_link_exposed: bool = False
+
+    def central_epsilon(self, survey: Survey) -> float | None:
+        """What is judged and charged in place of the local epsilon, if anything is."""
+        shuffler = survey.shuffler
+        is_trusted = self.trust_shuffler and shuffler and shuffler.delta <= MAX_TRUSTED_DELTA
+        return shuffler.epsilon if shuffler and is_trusted else None
 
     def check(self, survey: Survey) -> None:
         """Refuse a survey that asks too much. Every figure comes from the sampled parameters."""
@@ -27,6 +36,11 @@ class Limits:
             raise MismatchError(
                 f"The link is for the survey {self.survey_id!r}, and this one is {survey.id!r}. "
                 "Check the link."
+            )
+        if survey.shuffler and self.is_link_exposed:
+            raise InvalidValueError(
+                "The survey has a shuffler, and over plain http anyone on the way could take its "
+                "place. Use the shuffler's https link."
             )
         if survey.budget_per == "round":
             self._check_per_round(survey)
@@ -43,18 +57,8 @@ class Limits:
                     f"The survey asks {name!r} in rounds with fresh noise each time, which would "
                     "give the answer away. Its curator must add permanent_epsilon."
                 )
-        first = first_cost(survey)
-        if first and survey.epsilon > self.max_epsilon:
-            raise InvalidValueError(
-                f"One submission costs an epsilon of {survey.epsilon:.10g}, which is above "
-                f"max_epsilon={self.max_epsilon:g}. Do not answer, or raise max_epsilon."
-            )
-        if exceeds(first, self.lifetime_budget):
-            raise InvalidValueError(
-                f"Over all rounds, one set of answers costs an epsilon of {first:.10g}, which is "
-                f"above lifetime_budget={self.lifetime_budget:g} (by default it is max_epsilon). "
-                "Do not answer, or raise lifetime_budget."
-            )
+        if excess := self._excess(survey):
+            raise InvalidValueError(excess + self._about_shuffler(survey))
         specs = [unit.spec for unit in survey.units.values()]
         if sum(spec.points for spec in specs if isinstance(spec, Projective)) > MAX_POINTS:
             raise InvalidValueError(
@@ -66,6 +70,36 @@ class Limits:
                 f"One submission would take more than {MAX_SUBMISSION_BYTES >> 10} KB. "
                 "The survey's curator must set max_bits."
             )
+
+    def _excess(self, survey: Survey) -> str:
+        """Which limit the survey's epsilon passes, if any."""
+        central = self.central_epsilon(survey)
+        one, first = central or survey.epsilon, central or first_cost(survey)
+        kind = "a central" if central else "a local" if survey.shuffler else "an"
+        if first and one > self.max_epsilon:
+            return (
+                f"One submission costs {kind} epsilon of {one:.10g}, which is above "
+                f"max_epsilon={self.max_epsilon:g}. Do not answer, or raise max_epsilon."
+            )
+        if exceeds(first, self.lifetime_budget):
+            return (
+                f"Over all rounds, one set of answers costs {kind} epsilon of {first:.10g}, which "
+                f"is above lifetime_budget={self.lifetime_budget:g} (by default it is "
+                "max_epsilon). Do not answer, or raise lifetime_budget."
+            )
+        return ""
+
+    def _about_shuffler(self, survey: Survey) -> str:
+        if survey.shuffler is None:
+            return ""
+        if survey.shuffler.delta > MAX_TRUSTED_DELTA:
+            return f" Its central epsilon does not count, as delta is above {MAX_TRUSTED_DELTA:g}."
+        if replace(self, trust_shuffler=True)._excess(survey):
+            return ""
+        return (
+            " If you trust the link's host to mix the reports, pass trust_shuffler=True: "
+            f"the central epsilon is {survey.shuffler.epsilon:.10g}."
+        )
 
     def _check_per_round(self, survey: Survey) -> None:
         if survey.collection.rounds not in CALENDAR:

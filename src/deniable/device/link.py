@@ -27,6 +27,11 @@ class Link:
         return f"{self.origin}{self.prefix}/v1/surveys/{self.survey_id}"
 
     @property
+    def is_exposed(self) -> bool:
+        """Whether anyone on the way can read and change what is sent."""
+        return self.origin.startswith("http:") and not self.is_loopback
+
+    @property
     def folder_name(self) -> str:
         """The same for every spelling of a link, and safe on file systems that ignore case."""
         digest = hashlib.sha256(f"{self.origin} {self.survey_id}".encode()).hexdigest()

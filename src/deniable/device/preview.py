@@ -4,6 +4,7 @@ import json
 import math
 
 from .errors import counted, printable
+from .exact import shown_epsilon
 from .journal import OPEN, Folder, Journal
 from .reporting import Reporter
 from .rounds import name_of_round
@@ -26,8 +27,8 @@ def preview(pinned: str, folder: Folder, round: int, problem: str) -> str:
     if any(unit.protect for unit in survey.units.values()):
         limit = f"of at most {cost.budget:g}" if math.isfinite(cost.budget) else "with no limit"
         lines.append(
-            f"A report has epsilon {_rounded_up(survey.epsilon)}. "
-            f"Spent so far: {_rounded_up(cost.lifetime)}, {limit}."
+            f"A report has epsilon {shown_epsilon(survey.epsilon)}. "
+            f"Spent so far: {shown_epsilon(cost.lifetime)}, {limit}."
         )
         if survey.budget_per == "lifetime":
             lines.append("An answer that is new to this device adds its permanent epsilon to that.")
@@ -38,7 +39,3 @@ def preview(pinned: str, folder: Folder, round: int, problem: str) -> str:
     if problem:
         lines.append(f"A call failed: {problem}")
     return "\n".join(map(printable, lines))
-
-
-def _rounded_up(epsilon: float) -> str:
-    return f"{math.ceil(round(epsilon * 1000, 6)) / 1000:g}"

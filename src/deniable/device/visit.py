@@ -25,6 +25,7 @@ class Offer:
     survey: Survey | None = None
     round: object = None
     refusal: str = ""  # Why it takes no answers.
+    public_key: str = ""
 
 
 class Visit:
@@ -46,23 +47,34 @@ class Visit:
         if 0 < pause < (self._deadline - time.monotonic()) / 2:
             time.sleep(pause + 0.01)
 
+    def greet(self) -> Reply:
+        """Get the survey, and refuse the collector's own link where reports must be mixed."""
+        reply = self._request(None)
+        if reply.status != 200 or reply.document.get("format") != FORMAT:
+            self.problem = "" if reply.is_refusal else reply.problem
+        elif reply.document.get("served_by") == "collector":
+            raise InvalidValueError(
+                "This is the collector's link, and the survey's reports must go through its "
+                "shuffler. Nothing was sent. Use the shuffler's link."
+            )
+        return reply
+
     def offer(self, known: Survey | None = None) -> Offer:
         """An edition later than the known one is not read, since it would not be answered."""
-        reply = self._request(None)
+        reply = self.greet()
         if reply.is_refusal:
             return Offer(refusal=reply.problem)
-        if reply.status != 200 or reply.document.get("format") != FORMAT:
-            self.problem = reply.problem
+        if self.problem:
             return Offer()
         refusal = "The survey is closed." if reply.document.get("closed") is True else ""
-        edition = reply.document.get("edition")
+        edition, key = reply.document.get("edition"), str(reply.document.get("public_key", ""))
         if known is not None and type(edition) is int and edition > known.edition:
-            return Offer(None, reply.document.get("round"), refusal)
+            return Offer(None, reply.document.get("round"), refusal, key)
         try:
             survey = Survey.from_document(reply.document)
         except (DeniableError, ValueError, ArithmeticError, RecursionError) as error:
             raise InvalidValueError(f"The collector's survey cannot be used. {error}") from None
-        return Offer(survey, reply.document.get("round"), refusal)
+        return Offer(survey, reply.document.get("round"), refusal, key)
 
     def take(self, records: Records, submission: Submission | None = None) -> list[Submission]:
         """Claim this submission, or else the next in the queue, with all that may go beside it.
