@@ -24,10 +24,10 @@ export function moveToEnd(record, person) {
   record.people = [...record.people.filter((other) => other !== person), person];
 }
 
-/** A delivered answer that was not randomized has no more use on the device. */
-export function eraseUnprotected(record, { questions }) {
+/** A delivered answer that was not randomized, or only enough for a shuffler, has no more use on the device. */
+export function eraseUnprotected(record, { units, shuffler }) {
   for (const { state, submission } of record.people.flatMap(({ turns }) => turns)) {
-    if (state === "sent") for (const { id, protect } of questions) if (!protect) delete submission.reports[id];
+    if (state === "sent") for (const { id, protect } of units) if (shuffler || !protect) delete submission.reports[id];
   }
 }
 
