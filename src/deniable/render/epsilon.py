@@ -29,6 +29,10 @@ def epsilon_text(epsilon: float | None, digits: int = 4) -> str:
     return f"{rounded_up(epsilon, digits):g}"
 
 
+def delta_text(delta: float) -> str:
+    return epsilon_text(delta).replace("e-0", "e-")
+
+
 def ratio_text(epsilon: float) -> str:
     """How many times as likely a report can be under one answer as under another."""
     ratio = math.exp(min(epsilon, 700))
