@@ -8,25 +8,13 @@ import { holds } from "./joint.js";
 import { checkLimits, lifetimeBudgetFor, limitsIn, trustedEpsilon } from "./limits.js";
 import { readLink } from "./link.js";
 import { eraseUnprotected, holderName, moveToEnd, predecessorOf, SHARED, updateInSession } from "./people.js";
+import { postBatch, sealedBatch } from "./posting.js";
 import { randomId, uniform } from "./randomness.js";
 import { checkRoute, pinKey } from "./route.js";
-import { sealReports } from "./sealing.js";
-import {
-  backOff,
-  claim,
-  enqueue,
-  isPaused,
-  named,
-  ownPart,
-  release,
-  requireSealing,
-  settle,
-  storeSealed,
-  updateRecord,
-} from "./state.js";
+import { backOff, claim, enqueue, isPaused, named, ownPart, release, settle, updateRecord } from "./state.js";
 import { browserStorage } from "./storage.js";
 import { FIRST_ROUND, kindOfRounds, readSurvey } from "./survey.js";
-import { acknowledges, refusalIn, request, surveyIn } from "./transport.js";
+import { acknowledges, refusalIn, request } from "./transport.js";
 
 const BATCH = 50;
 const POLL_MS = 100;
@@ -94,13 +82,13 @@ export class Client {
         "The collector's survey is not the one that was shipped. Ship the new one if you accept it.",
       );
     }
-    if (survey.shuffler) await checkRoute(api, survey);
+    if (survey.shuffler) await checkRoute(api, document);
     checkLimits(survey, limits);
     client.#central = trustedEpsilon(survey, limits);
     client.#budget = lifetimeBudgetFor(survey, limits);
     const { units, alternatives } = survey;
     client.#drawn = await client.#update((record) => {
-      if (survey.shuffler) client.#publicKey = pinKey(record, survey.publicKey, shipped);
+      if (survey.shuffler) client.#publicKey = pinKey(record, document, shipped);
       nameMechanisms(record, record.survey);
       if (!bundle) record.survey = document;
       if (document.rounds === "manual") record.firstRound ??= document.round;
@@ -166,11 +154,12 @@ export class Client {
         const terms = { round, budget: lifetimeBudget, neverSilent: Boolean(this.#bundle), central: this.#central };
         const reports = drawReports(this.units, given, person, terms);
         turn.submission = { id: randomId(), reports, ...(round && { round }) };
-        if (this.#publicKey) requireSealing(record, turn, this.#publicKey);
+        turn.publicKey = this.#publicKey;
       }
       if (turn.state === "sent" || (this.#bundle && !isNew)) return undefined;
       enqueue(record, turn, fingerprint, this.#invitation);
-      if (this.#bundle) turn.submission = { id: turn.submission.id }; // Erasing the queue then erases the reports.
+      // Erasing a bundle's queue then erases the reports.
+      if (this.#bundle) Object.assign(turn, { submission: { id: turn.submission.id }, publicKey: undefined });
       moveToEnd(record, person);
       return isNew ? turn.submission : undefined;
     });
@@ -180,7 +169,7 @@ export class Client {
 
   /** Send what is queued, unless the collector has asked for a pause. A failed network is no error. */
   async flush() {
-    const refused = [];
+    const [refused, update] = [[], (change) => this.#update(change)];
     for (let size = BATCH; ;) {
       const claimed = await this.#update((record) => {
         // Another tab cannot tell a session what became of its submission. Sending it again does.
@@ -190,12 +179,12 @@ export class Client {
         return record.queue.length && !isPaused(record) && claim(record, size);
       });
       if (!claimed) break;
-      const batch = await this.#sealed(claimed);
+      const batch = await sealedBatch(claimed, update);
       if (!batch.length) {
         await new Promise((resume) => setTimeout(resume, POLL_MS)); // Other tabs have the rest, and may fail.
         continue;
       }
-      const reply = await this.#post(batch);
+      const reply = await postBatch(this.#api, this.survey, batch, update);
       const [isSent, refusal] = [acknowledges(reply, batch.length), refusalIn(reply)];
       await this.#update((record) => {
         release(record, batch);
@@ -242,28 +231,6 @@ export class Client {
   /** Erase this respondent from the device. A submission that is still queued stays queued. */
   async forget() {
     await this.#update((record) => (record.people = record.people.filter(({ name }) => name !== this.#name)));
-  }
-
-  /** Sealing takes time, so it cannot be part of the change that stores the reports. */
-  async #sealed(batch) {
-    const sealed = new Map();
-    for (const { name, fingerprint, submission, toSeal } of batch)
-      if (toSeal) sealed.set(name, await sealReports(toSeal.publicKey, fingerprint, submission.round, toSeal.reports));
-    return sealed.size ? this.#update((record) => storeSealed(record, batch, sealed)) : batch;
-  }
-
-  /** The reply to a batch. What was answered before any round was known joins the first that is. */
-  async #post(batch) {
-    const submissions = batch.map(({ submission, invitation }) => ({ ...submission, invitation }));
-    const early = submissions.filter(({ round }) => round === FIRST_ROUND);
-    if (early.length) {
-      const known = await this.#update((record) => record.firstRound);
-      const stated = known ?? surveyIn(await request(this.#api))?.round;
-      const firstRound = await this.#update((record) => (record.firstRound ??= stated));
-      if (!firstRound) return { status: 0 };
-      for (const submission of early) submission.round = firstRound;
-    }
-    return request(`${this.#api}/reports`, { fingerprint: batch[0].fingerprint, submissions });
   }
 
   #own(record) {

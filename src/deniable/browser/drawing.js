@@ -46,6 +46,8 @@ function freeReport(unit, memory) {
  */
 export function drawReports(units, given, person, { round, budget, neverSilent, central }) {
   const spentBefore = person.spent;
+  // Three times 0.1 must fit in 0.3. The accountant keeps a thousand times this margin in hand.
+  const limit = central ? budget * (1 + 1e-9) : budget;
   let paid = ONE;
   function report(unit) {
     const { protect, mechanism } = unit;
@@ -56,8 +58,8 @@ export function drawReports(units, given, person, { round, budget, neverSilent, 
     if (protect && (!mechanism.permanentEpsilon || rowCount(next) > rowCount(memory))) {
       const cost = times(paid, ratios.get(mechanism).ever);
       const spent = sumRoundedUp(spentBefore, central ?? epsilonOf(cost));
-      if (spent > budget && neverSilent) return freeReport(unit, memory);
-      if (spent > budget)
+      if (spent > limit && neverSilent) return freeReport(unit, memory);
+      if (spent > limit)
         fail(
           "budget_spent",
           `A new answer would take the lifetime cost past lifetimeBudget, ${budget}. Nothing was sent.`,

@@ -47,7 +47,8 @@ export function checkLimits(survey, allowed) {
   const epsilon = central ?? survey.epsilon;
   const permanentEpsilon = isPerRound ? Infinity : (central ?? survey.permanentEpsilon);
   if (isPerRound && allowPerRound !== true) {
-    const costs = `${epsilon} in every round, and up to ${central ? central * survey.roundsInYear : survey.yearEpsilon} in a year`;
+    const inYear = central ? central * survey.roundsInYear : survey.yearEpsilon;
+    const costs = `${epsilon} in every round, and up to ${inYear} in a year`;
     fail("per_round", `This survey costs an epsilon of ${costs}. To accept that, pass allowPerRound: true.${advice}`);
   }
   if (epsilon > maxEpsilon || (isPerRound ? epsilon : permanentEpsilon) > lifetimeBudget) {

@@ -56,15 +56,10 @@ export function ownPart(record, respondent, round) {
   return { person, turn: named(person.turns, round && round === record.firstRound ? FIRST_ROUND : round) };
 }
 
-/** A tab that runs a release without sealing would send this turn as it is, so it must refuse the record. */
-export function requireSealing(record, turn, publicKey) {
-  record.version = SEALING_VERSION;
-  turn.publicKey = publicKey;
-}
-
 /** Queue a turn's submission. After a refusal the same bytes may go again, perhaps with a better invitation. */
 export function enqueue(record, turn, fingerprint, invitation) {
   const { publicKey, submission } = turn;
+  if (publicKey) record.version = SEALING_VERSION; // A tab with a release that cannot seal must refuse the record.
   const { reports, ...bare } = submission;
   const entry = named(record.queue, submission.id, {
     fingerprint: turn.fingerprint ?? fingerprint,
@@ -87,17 +82,6 @@ export function claim(record, size) {
   const batch = free.filter(({ fingerprint }) => fingerprint === free[0].fingerprint).slice(0, size);
   for (const entry of batch) entry.claimedAt = now;
   return batch;
-}
-
-/** The batch as it is now queued, given a Map of sealed reports. The first seal stays, so a retry is the same. */
-export function storeSealed(record, batch, sealed) {
-  const ids = new Set(batch.map(({ name }) => name));
-  const entries = record.queue.filter(({ name }) => ids.has(name));
-  for (const entry of entries.filter(({ name, toSeal }) => toSeal && sealed.has(name))) {
-    entry.submission.reports = sealed.get(entry.name);
-    delete entry.toSeal;
-  }
-  return entries.filter(({ toSeal }) => !toSeal);
 }
 
 export function release(record, batch) {

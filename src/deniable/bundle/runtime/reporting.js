@@ -24,6 +24,7 @@ const open = (store, round) =>
     maxEpsilon: Infinity, // The app chose this survey.
     allowUnprotected: survey.questions.map(({ id }) => id),
     allowPerRound: true,
+    trustShuffler: true, // The app chose this link too.
     lifetimeBudget: lifetimeBudget ?? Infinity,
   });
 
