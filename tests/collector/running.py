@@ -16,6 +16,7 @@ from pathlib import Path
 import httpx
 
 TOKEN = "the-token-of-the-tests"
+SHUFFLER_TOKEN = "the-token-that-the-two-share"
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Server:
 
 
 @contextmanager
-def running(folder, *surveys, options=(), database=None, token=TOKEN, port=0, launcher=()):
+def running(folder, *surveys, **settings):
     """Each survey is a Path or TOML text. Using a folder again restarts on the same database."""
     folder = Path(folder)
     paths = []
@@ -57,10 +58,17 @@ def running(folder, *surveys, options=(), database=None, token=TOKEN, port=0, la
         paths.append(survey if isinstance(survey, Path) else folder / f"served-{place}.toml")
         if not isinstance(survey, Path):
             paths[-1].write_text(survey, "utf-8")
+    with serving(folder, ["serve", *paths], **settings) as server:
+        yield server
+
+
+@contextmanager
+def serving(folder, arguments, options=(), database=None, token=TOKEN, port=0, launcher=()):
     database = str(database or folder / "deniable.db")
-    command = [*launcher, sys.executable, "-m", "deniable", "serve", *paths]
+    command = [*launcher, sys.executable, "-m", "deniable", *arguments]
     command += ["--port", port, "--database", database, *options]
     environment = os.environ | {"DENIABLE_TOKEN": token or "", "OMP_NUM_THREADS": "1"}
+    environment["DENIABLE_SHUFFLER_TOKEN"] = SHUFFLER_TOKEN
     with open(folder / "serve.out", "wb") as out, open(folder / "serve.err", "wb") as err:
         process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err, env=environment)
     try:

@@ -6,7 +6,7 @@ from collector.postgres import either_database
 from collector.samples import as_submissions, contents, toml
 from sqlalchemy import event, func, select
 
-from deniable.collector import arrivals, export, intake, schema, tallies
+from deniable.collector import arrivals, export, intake, mixing, schema, tallies
 from deniable.collector.database import read_submissions
 from deniable.collector.engines import open_database
 from deniable.collector.submissions import Batch
@@ -58,7 +58,7 @@ def test_a_sweep_that_stops_halfway_loses_and_repeats_nothing(collector, locatio
 
 
 def test_a_reader_gets_each_row_once_although_a_sweep_overtakes_it(collector, monkeypatch):
-    monkeypatch.setattr(export, "_PILE_BYTES", 5000)
+    monkeypatch.setattr(mixing, "_HEAP_BYTES", 5000)
     pages = export.submissions_of(collector.database, collector.stored, 0)
     held = as_submissions(next(pages))
     assert len(held) < 10

@@ -11,7 +11,7 @@ from collector.samples import as_submissions, contents, refusal, toml
 from scipy import stats
 
 import deniable as dn
-from deniable.collector import export, results
+from deniable.collector import export, mixing, results
 from deniable.collector.database import read_submissions, read_tallies, stream_submissions
 
 
@@ -77,7 +77,7 @@ def test_results_take_the_options_of_estimate(start, deniable, location):
 @either_database
 @pytest.mark.parametrize("ask", ["all", "one"])
 def test_an_export_holds_every_submission_in_a_new_order(start, tmp_path, monkeypatch, ask):
-    monkeypatch.setattr(export, "_PILE_BYTES", 2000)
+    monkeypatch.setattr(mixing, "_HEAP_BYTES", 2000)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     collector = start(toml(f'ask = "{ask}"'))
     collector.send(batch := collector.new(300))
@@ -108,7 +108,7 @@ def test_a_database_and_its_export_are_known_to_be_the_same_people(start, deniab
 
 
 def test_every_order_is_equally_likely_across_piles(start, monkeypatch):
-    monkeypatch.setattr(export, "_PILE_BYTES", 80)  # Two rows.
+    monkeypatch.setattr(mixing, "_HEAP_BYTES", 80)  # Two rows.
     collector = start(toml())
     jobs = ["AQA=", "AgA=", "BAA="]
     collector.send(

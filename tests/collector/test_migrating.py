@@ -55,4 +55,4 @@ def test_the_migration_is_all_or_nothing_and_keeps_every_report(released, start)
         start(toml(id="every"))  # Refused after the last step of the migration.
     assert state(released) == (1, held)
     start(toml())
-    assert state(released) == (2, held)
+    assert state(released) == (3, held)

@@ -12,7 +12,7 @@ from collector.running import TOKEN
 from collector.samples import REPEATED, as_submissions, contents, toml
 
 import deniable as dn
-from deniable.collector import app, export, pacing, sharing, tallies
+from deniable.collector import app, export, mixing, pacing, sharing, tallies
 from deniable.collector.pacing import Pacer
 from deniable.collector.sharing import Kept, Shared
 from deniable.results.estimator import Estimator
@@ -118,7 +118,7 @@ def test_work_stops_when_its_askers_hang_up(start, monkeypatch, tmp_path, route)
     collector, gate, steps = start(toml()), Gate(), []
     collector.send(collector.new(50))
     monkeypatch.setattr(pacing, "_STEP_SECONDS", 0)
-    monkeypatch.setattr(export, "_PILE_BYTES", 400)
+    monkeypatch.setattr(mixing, "_HEAP_BYTES", 400)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     owner, name = (Estimator, "estimate") if route == "results" else (export, "as_submissions")
     work = getattr(owner, name)
@@ -151,7 +151,7 @@ def test_work_stops_when_its_askers_hang_up(start, monkeypatch, tmp_path, route)
 
 @either_database
 def test_a_resting_export_holds_no_snapshot_and_misses_nothing(start, monkeypatch, tmp_path):
-    monkeypatch.setattr(export, "_PILE_BYTES", 8000)  # Pages of six rows.
+    monkeypatch.setattr(mixing, "_HEAP_BYTES", 8000)  # Pages of six rows.
     collector = start(toml())
     collector.send(before := collector.new(40))
     steps, during = export._write(collector.database, collector.stored, {0: 40}, tmp_path / "a"), []

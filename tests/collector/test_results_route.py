@@ -12,7 +12,7 @@ from collector.postgres import either_database
 from collector.samples import REPEATED, as_submissions, refusal, toml
 from support.surveys import parse_survey
 
-from deniable.collector import export, results, rounds, tallies
+from deniable.collector import mixing, results, rounds, tallies
 
 STAFF = """
 [questions.stress]
@@ -39,7 +39,7 @@ def sizes(entry):
 
 @either_database
 def test_groups_and_the_spreadsheet_are_the_commands(start, deniable, monkeypatch):
-    monkeypatch.setattr(export, "_PILE_BYTES", 8000)  # Many pages.
+    monkeypatch.setattr(mixing, "_HEAP_BYTES", 8000)  # Many pages.
     collector = start(toml("", STAFF))
     send(collector, **{"North": 25, "=南": 30})
     command = "estimate", collector.service.location, "--by", SITE, "--format"

@@ -7,7 +7,7 @@ from collector.samples import REPEATED, refusal, toml
 from sqlalchemy import func, select
 
 import deniable as dn
-from deniable.collector import export, rounds, schema, tallies
+from deniable.collector import arrivals, export, mixing, rounds, schema, tallies
 from deniable.collector.database import list_rounds, read_submissions, read_tallies
 from deniable.collector.upkeep import upkeep
 
@@ -161,7 +161,7 @@ def test_rounds_are_exported_and_read_but_never_added(start, location, tmp_path)
 
 @either_database
 def test_retain_days_drops_old_submissions_and_keeps_their_tallies(start, clock, monkeypatch):
-    monkeypatch.setattr(rounds, "_SCANNED_AT_ONCE", 4)
+    monkeypatch.setattr(arrivals, "_CHANGED_AT_ONCE", 4)
     collector = start(repeated("daily", "retain_days = 2\ninvitations = true"))
     codes = collector.invite(10)
     clock("2030-01-01T08:00:00")
@@ -186,7 +186,7 @@ def test_retain_days_drops_old_submissions_and_keeps_their_tallies(start, clock,
 
 
 def test_a_round_that_is_dropped_during_its_export_is_not_given_in_part(start, clock, monkeypatch):
-    monkeypatch.setattr(export, "_PILE_BYTES", 80)
+    monkeypatch.setattr(mixing, "_HEAP_BYTES", 80)
     collector = start(repeated("daily", "retain_days = 2"))
     clock("2030-01-01T08:00:00")
     collector.send(collector.new(10))

@@ -32,6 +32,7 @@ COMMANDS = (
     "estimate",
     "export",
     "serve",
+    "shuffle",
     "bundle",
     "analyze",
 )

@@ -1,20 +1,22 @@
 """One worker's ASGI application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, NoReturn
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from deniable.collector import pages, routes
 from deniable.collector.commits import Committer
 from deniable.collector.curator_routes import curator_routes
-from deniable.collector.engines import open_database
+from deniable.collector.engines import Database, open_database
 from deniable.collector.guard import Guard
+from deniable.collector.intake import Intake
 from deniable.collector.pacing import Pacer
 from deniable.collector.service import Service
-from deniable.collector.upkeep import upkeep
+from deniable.collector.shuffler_routes import shuffler_routes
+from deniable.collector.upkeep import Tending, tend, upkeep
 from deniable.version import __version__
 
 # Where OpenTelemetry is set up, FastAPI would send it each request's address, agent and time.
@@ -24,20 +26,37 @@ _NO_TELEMETRY: dict[str, Any] = {
 
 
 def create_app(service: Service) -> FastAPI:
+    return assemble(service, Intake, _own_routes, tend)
+
+
+def _own_routes(service: Service, database: Database, pacer: Pacer) -> APIRouter:
+    own = APIRouter()
+    own.include_router(curator_routes(service, database, pacer))
+    own.include_router(shuffler_routes(service, database))
+    return own
+
+
+def assemble(
+    service: Service,
+    intake: type[Intake],
+    own_routes: Callable[[Service, Database, Pacer], APIRouter],
+    tending: Tending,
+) -> FastAPI:
+    """A collector and a shuffler differ in just these three parts."""
     database = open_database(service.location)
-    committers = {name: Committer(database, stored) for name, stored in service.surveys.items()}
+    committers = {name: Committer(database, one, intake) for name, one in service.surveys.items()}
     pacer = Pacer()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with database, upkeep(database, service.surveys.values()):
+        with database, upkeep(database, service.surveys.values(), tending):
             yield
             for committer in committers.values():
                 committer.close()
             pacer.close()
 
     app = FastAPI(
-        title="Deniable collector",
+        title=f"Deniable {service.role}",
         version=__version__,
         docs_url=None,  # These pages load scripts from another host.
         redoc_url=None,
@@ -48,8 +67,8 @@ def create_app(service: Service) -> FastAPI:
         **_NO_TELEMETRY,
     )
     app.include_router(routes.public_routes(service, database, committers, pacer))
-    app.include_router(curator_routes(service, database, pacer))
-    app.include_router(pages.router(service.surveys))
+    app.include_router(own_routes(service, database, pacer))
+    app.include_router(pages.router(service.surveys, service.owner))
     for kind in list(app.exception_handlers):
         app.add_exception_handler(kind, _leave_to_guard)
     app.add_middleware(Guard, service, database)

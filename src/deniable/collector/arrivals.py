@@ -7,7 +7,7 @@ and writes each page once. A submission is always in exactly one of the two tabl
 
 from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, Table, delete, insert, select
+from sqlalchemy import ColumnElement, Delete, Table, Update, delete, insert, select
 
 from deniable.collector import schema
 from deniable.collector.catalog import StoredSurvey
@@ -15,6 +15,7 @@ from deniable.collector.engines import Database
 
 _LARGE_BATCH = 500  # A smaller one is cheap to store, and too small a crowd to be marked as recent.
 _MOVED_AT_ONCE = 20_000
+_CHANGED_AT_ONCE = 50_000
 
 
 def table_for(count: int) -> Table:
@@ -34,6 +35,16 @@ def settle(database: Database, stored: StoredSurvey) -> bool:
             connection.execute(delete(schema.arrivals).where(*within))
         moved = True
     return moved
+
+
+def in_spans(
+    database: Database, stored: StoredSurvey, table: Table, change: Delete | Update
+) -> None:
+    """Change a survey's rows in many short transactions."""
+    for within in spans(database, stored, table, _CHANGED_AT_ONCE):
+        with database.writing() as connection:
+            stored.lock(connection)
+            connection.execute(change.where(*within))
 
 
 def spans(

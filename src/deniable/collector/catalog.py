@@ -27,6 +27,7 @@ from sqlalchemy import (
 
 from deniable.collector import migrations, schema
 from deniable.collector.errors import Refusal, StorageError
+from deniable.collector.opening import new_key
 from deniable.collector.records import Layout
 from deniable.device.canonical import parse_json
 from deniable.device.errors import InvalidValueError, MismatchError, listing, suggestion
@@ -37,6 +38,7 @@ from deniable.survey.survey import Survey
 _SURVEYS = schema.surveys.c
 _CLOSED = select(_SURVEYS.closed).where(_SURVEYS.source == bindparam("source"))
 _LOCK = _CLOSED.with_for_update(key_share=True)
+_ROLE = "shuffler"  # A row of `secrets` with this name marks a shuffler's database.
 _START_AFRESH = "Undo the change, or start afresh with a new id or another --database."
 
 
@@ -104,6 +106,14 @@ class StoredSurvey:
         edition = f" {self.survey.edition}" if self.survey.edition > 1 else ""
         return hashlib.sha256(f"{self.source} {round}{edition}".encode()).hexdigest()[:32]
 
+    def key_of(self, round: int) -> dict[str, int]:
+        """The columns that mark a row as of this edition's round."""
+        return {"survey": self.number, "round": round, "edition": self.survey.edition}
+
+    def private_key(self, connection: Connection) -> bytes:
+        query = select(schema.private_keys.c.secret).filter_by(survey=self.number)
+        return connection.execute(query).scalar_one()
+
     def is_closed(self, connection: Connection, *, lock: bool = False) -> bool:
         """With `lock`, every other writer to this survey waits for the transaction to end."""
         closed = connection.scalar(_LOCK if lock else _CLOSED, {"source": self.source})
@@ -127,27 +137,55 @@ def find(connection: Connection, survey_id: str | None) -> StoredSurvey:
             f"This database holds {len(ids)} surveys ({listing(ids)}). "
             "Choose one with --survey, or in Python with survey_id=."
         )
-    if stored := _load(connection, ids[0] if survey_id is None else survey_id):
+    if stored := load(connection, ids[0] if survey_id is None else survey_id):
         return stored
     raise InvalidValueError(f"There is no survey {survey_id!r}. {suggestion(survey_id, ids)}")
 
 
 def register(connection: Connection, survey: Survey) -> StoredSurvey:
     """Add a survey or an edition, or take new wording and settings. Reports keep their meaning."""
-    if old := _load(connection, survey.id):
+    if old := load(connection, survey.id):
         old.lock(connection)
-        return _save(connection, old, _admitted(connection, old, survey))
-    number = (connection.scalar(select(func.max(_SURVEYS.number))) or 0) + 1
-    stored = StoredSurvey(survey, number, os.urandom(16).hex(), {survey.edition: survey})
-    row = insert(schema.surveys).values(number=number, id=survey.id, source=stored.source)
-    connection.execute(row.values(closed=False, document=json.dumps(survey.document())))
+        return save(connection, old, _admitted(connection, old, survey))
+    if survey.shuffler is None:
+        return save(connection, None, survey)
+    secret, public_key = new_key()
+    stored = save(connection, None, replace(survey, public_key=public_key))
+    connection.execute(insert(schema.private_keys).values(survey=stored.number, secret=secret))
     return stored
+
+
+def require_collectors(connection: Connection) -> None:
+    if _is_shufflers(connection):
+        raise InvalidValueError(
+            "This is a shuffler's database, which must never reach the curator. Give the "
+            "collector's own."
+        )
+
+
+def claim_for_shuffler(connection: Connection) -> None:
+    """In one database, the key and the sealed reports would give each person's reports away."""
+    if _is_shufflers(connection):
+        return
+    if connection.scalar(select(_SURVEYS.id).limit(1)):
+        raise InvalidValueError(
+            "This is a collector's database. A shuffler needs its own, out of the curator's "
+            "reach: give another --database."
+        )
+    connection.execute(insert(schema.secrets).values(name=_ROLE, hash=b""))
+
+
+def _is_shufflers(connection: Connection) -> bool:
+    return bool(connection.scalar(select(schema.secrets.c.name).filter_by(name=_ROLE)))
 
 
 def _admitted(connection: Connection, old: StoredSurvey, survey: Survey) -> Survey:
     """The survey as it will be served, if it fits what is stored."""
     newest, same = old.survey, old.editions.get(survey.edition)
-    survey = resolved_as(survey, same or newest)
+    if survey.shuffler != newest.shuffler:
+        given = (str(each.meaning().get("shuffler", "")) for each in (newest, survey))
+        raise _fixed(survey, "[shuffler]", *given)
+    survey = replace(resolved_as(survey, same or newest), public_key=newest.public_key)
     if survey.budget_per != newest.budget_per:
         raise _fixed(survey, "budget_per", newest.budget_per, survey.budget_per)
     if survey.collection.rounds != old.settings.rounds:
@@ -175,7 +213,13 @@ def _admitted(connection: Connection, old: StoredSurvey, survey: Survey) -> Surv
     return replace(survey, collection=lenient)
 
 
-def _save(connection: Connection, old: StoredSurvey, served: Survey) -> StoredSurvey:
+def save(connection: Connection, old: StoredSurvey | None, served: Survey) -> StoredSurvey:
+    """Store a survey or an edition that has been checked against the `old` one."""
+    if old is None:
+        number = (connection.scalar(select(func.max(_SURVEYS.number))) or 0) + 1
+        old = StoredSurvey(served, number, os.urandom(16).hex(), {})
+        row = insert(schema.surveys).values(number=number, id=served.id, source=old.source)
+        connection.execute(row.values(closed=False, document=""))
     editions = {
         number: replace(survey, collection=served.collection)
         for number, survey in sorted({**old.editions, served.edition: served}.items())
@@ -204,7 +248,7 @@ def _restart_rounds(connection: Connection, old: StoredSurvey, new: Survey) -> N
     connection.execute(delete(schema.rounds).where(schema.rounds.c.survey == old.number))
 
 
-def _load(connection: Connection, survey_id: str) -> StoredSurvey | None:
+def load(connection: Connection, survey_id: str) -> StoredSurvey | None:
     row = connection.execute(select(schema.surveys).where(_SURVEYS.id == survey_id)).first()
     if row is None:
         return None

@@ -10,7 +10,7 @@ from deniable.collector import intake
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.errors import Refusal, StorageError
-from deniable.collector.intake import Receipt
+from deniable.collector.intake import Intake, Receipt
 from deniable.collector.submissions import Batch
 
 # In bytes of records, with an allowance for what Python keeps beside each.
@@ -23,8 +23,10 @@ _PATIENCE_SECONDS = 25
 class Committer:
     """One survey's queue in one worker. Use it from the event loop only."""
 
-    def __init__(self, database: Database, stored: StoredSurvey) -> None:
-        self._database, self._stored = database, stored
+    def __init__(
+        self, database: Database, stored: StoredSurvey, kind: type[Intake] = Intake
+    ) -> None:
+        self._database, self._stored, self._kind = database, stored, kind
         self._waiting: deque[tuple[Batch, asyncio.Future[Receipt]]] = deque()
         self._waiting_bytes = 0
         self._task: asyncio.Task[None] | None = None
@@ -61,7 +63,9 @@ class Committer:
                     receipt.set_result(outcome)
 
     async def _store(self, batches: list[Batch]) -> Sequence[Receipt | Exception]:
-        work = self._thread.submit(intake.store, self._database, self._stored, batches, time.time())
+        work = self._thread.submit(
+            intake.store, self._database, self._stored, batches, time.time(), self._kind
+        )
         try:
             return await asyncio.wait_for(asyncio.wrap_future(work), _PATIENCE_SECONDS)
         except TimeoutError:

@@ -1,4 +1,4 @@
-"""The curator's token and the invitation codes. The database holds only their hashes."""
+"""The tokens and the invitation codes. The database holds only their hashes."""
 
 import hashlib
 import hmac
@@ -9,8 +9,10 @@ from sqlalchemy import Connection, delete, func, insert, select
 from deniable.collector import schema
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.errors import Refusal
+from deniable.device.errors import InvalidValueError
 
 _TOKEN = schema.secrets.c.name == "token"
+_MAKE_ONE = "Make one with: openssl rand -hex 20"
 
 
 def hashed(secret: str) -> bytes:
@@ -33,11 +35,32 @@ def settle_token(connection: Connection, given: str | None) -> tuple[bytes, str 
     return hashed(token), token
 
 
-def require_token(token: str, expected_hash: bytes) -> None:
-    if not hmac.compare_digest(hashed(token), expected_hash):
-        raise Refusal(
-            "unauthorized", "This needs the curator's token. Send Authorization: Bearer TOKEN."
+def check_token(token: str | None, name: str) -> None:
+    if token and not (token.isascii() and token.isprintable() and " " not in token):
+        raise InvalidValueError(
+            f"{name} goes into an HTTP header, so it must be ASCII without spaces. {_MAKE_ONE}"
         )
+
+
+def checked_shuffler_token(shared: str | None, own: str | None) -> str:
+    """The token that a collector and its shuffler share. It must open neither one's page."""
+    if not shared:
+        raise InvalidValueError(
+            "A survey with a shuffler needs DENIABLE_SHUFFLER_TOKEN, a secret that its curator "
+            f"and the shuffler's operator both set. {_MAKE_ONE}"
+        )
+    check_token(shared, "DENIABLE_SHUFFLER_TOKEN")
+    if shared == own:
+        raise InvalidValueError(
+            "DENIABLE_TOKEN is yours alone, so it must differ from DENIABLE_SHUFFLER_TOKEN, which "
+            f"the other party knows. {_MAKE_ONE}"
+        )
+    return shared
+
+
+def require_token(token: str, expected_hash: bytes, name: str) -> None:
+    if not hmac.compare_digest(hashed(token), expected_hash):
+        raise Refusal("unauthorized", f"This needs {name}. Send Authorization: Bearer TOKEN.")
 
 
 def invite(connection: Connection, stored: StoredSurvey, count: int) -> list[str]:
@@ -60,11 +83,17 @@ def invitations_made(connection: Connection, stored: StoredSurvey) -> int:
     return connection.execute(query).scalar_one()
 
 
-def invitations_used(connection: Connection, stored: StoredSurvey, round: int) -> int:
-    """In one round, where each use is one respondent, so it says no more than their number.
+def invitation_counts(
+    connection: Connection, stored: StoredSurvey, round: int
+) -> dict[str, int] | None:
+    """Uses are of one round, where each is one respondent, so they say no more than their number.
 
     A count for one batch, or of the codes used in any round, would narrow down who has answered.
     """
-    used = schema.redemptions.c
-    query = select(func.count()).where(used.survey == stored.number, used.round == round)
-    return connection.execute(query).scalar_one()
+    if not stored.settings.invitations:
+        return None
+    used = select(func.count()).select_from(schema.redemptions)
+    return {
+        "made": invitations_made(connection, stored),
+        "used": connection.execute(used.filter_by(survey=stored.number, round=round)).scalar_one(),
+    }

@@ -1,42 +1,29 @@
 """The HTTP routes that need the curator's token. Their docstrings are the OpenAPI descriptions."""
 
 import asyncio
-import codecs
 import time
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
-from pydantic import BaseModel, Field, TypeAdapter
 
-from deniable.collector import bodies, credentials, export, results, rounds
+from deniable.collector import export, results, rounds
 from deniable.collector.engines import Database
-from deniable.collector.limits import MAX_INVITATIONS
 from deniable.collector.pacing import Pacer
+from deniable.collector.private_routes import private_routes
 from deniable.collector.progress import progress
 from deniable.collector.result_routes import result_routes
-from deniable.collector.routes import JSON, SURVEY, Sent, body_of, json_content, stored_survey
+from deniable.collector.routes import (
+    JSON,
+    answered_here,
+    stored_survey,
+)
 from deniable.collector.service import Service
 from deniable.collector.sharing import Shared, while_connected
 
 
-class Invitations(BaseModel):
-    count: int = Field(strict=True, ge=1, le=MAX_INVITATIONS)
-
-
-_INVITATIONS = TypeAdapter(Invitations)
-# FastAPI would parse the whole of this body on the event loop, before it looks at the token.
-_INVITATIONS_OPERATION = {
-    "requestBody": {"required": True, **json_content(_INVITATIONS.json_schema())}
-}
-
-
 def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRouter:
-    async def authorize(sent: Sent) -> None:
-        credentials.require_token(sent.credentials if sent else "", service.token_hash)
-
-    routes = APIRouter(prefix=SURVEY, tags=["curator"], dependencies=[Depends(authorize)])
+    routes = private_routes(service, database)
     shared = Shared(pacer)
     exporting = asyncio.Lock()  # An export holds open files and temporary space.
 
@@ -88,24 +75,9 @@ def curator_routes(service: Service, database: Database, pacer: Pacer) -> APIRou
     @routes.post("/close")
     def close_survey(survey_id: str) -> JSONResponse:
         """Take no more submissions. This cannot be undone."""
-        stored = stored_survey(service, survey_id)
+        stored = answered_here(service, survey_id)
         with database.writing() as connection:
             stored.close(connection)
         return JSONResponse({"closed": True})
-
-    @routes.post("/invitations", openapi_extra=_INVITATIONS_OPERATION)
-    def create_invitations(
-        survey_id: str, body: Annotated[bytes, Depends(body_of)]
-    ) -> JSONResponse:
-        """New one-time links. They are shown only here: the database keeps their hashes."""
-        text = body.removeprefix(codecs.BOM_UTF8) or b"{}"
-        count = bodies.validated(_INVITATIONS, bodies.parsed(text, most_values=1)).count
-        stored = stored_survey(service, survey_id)
-        with database.writing() as connection:
-            codes = credentials.invite(connection, stored, count)
-            made = credentials.invitations_made(connection, stored)
-        link = service.link(survey_id)
-        links = [f"{link}#invitation={code}" for code in codes]
-        return JSONResponse({"links": links, "made": made})
 
     return routes

@@ -118,6 +118,7 @@ def _snapshot(
             raise InvalidValueError(
                 "This is not a collector's database. Give one that `deniable serve` made."
             )
+        catalog.require_collectors(connection)
         try:
             yield connection, catalog.find(connection, survey_id)
         except Refusal as refusal:

@@ -2,22 +2,18 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from deniable.bulk.bits import Rows
-from deniable.bulk.randomness import RandomSource
-from deniable.bulk.sampling import uniform
-from deniable.collector import rounds, tallies
+from deniable.collector import mixing, rounds, tallies
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.errors import Refusal
@@ -25,12 +21,8 @@ from deniable.collector.pacing import Steps
 from deniable.device.errors import DeniableError, counted, listing
 from deniable.survey.responses import SurveyReports
 
-_PILE_BYTES = 32 << 20  # With what it takes to shuffle them.
-_MOST_PILES = 200  # Each is an open file.
-_SHUFFLE_OVERHEAD = 32
 _MOST_NAMED = 100  # In a header. nginx fails a response whose headers pass 4 KiB.
 _ROUND = np.dtype("<i4")
-_Reading = Callable[[], AbstractContextManager[Connection]]
 
 
 class Export(NamedTuple):
@@ -91,6 +83,13 @@ def one_edition(
     connection: Connection, stored: StoredSurvey, round_name: str | None, edition: int | None
 ) -> StoredSurvey:
     """The edition that was asked for, or else the only one that has submissions to give."""
+    if stored.survey.shuffler:
+        raise Refusal(
+            "withheld",
+            "This survey has a shuffler, so the collector keeps only each question's counts: "
+            "there are no submissions to export or analyze, and no link between questions. Use "
+            "its results or `deniable estimate`. Comparing groups takes tables in the survey file.",
+        )
     if edition is not None:
         return stored.at(edition)
     held = [n for n in stored.editions if kept_rounds(connection, stored.at(n), round_name)]
@@ -132,8 +131,7 @@ def _write(
 def submissions_of(database: Database, stored: StoredSurvey, round: int) -> Iterator[SurveyReports]:
     """One edition's submissions of a round in small batches, for counting: not shuffled."""
     reading, layout = partial(_while_kept, database, stored, [round]), stored.layout
-    at_once = _PILE_BYTES // 32 // (layout.width + _SHUFFLE_OVERHEAD)
-    for page in _pages(reading, stored, [round], max(1, at_once)):
+    for page in mixing.pages(reading, stored, [round]):
         yield layout.unpack(layout.rows(b"".join(row.record for row in page)))
 
 
@@ -182,52 +180,15 @@ def shuffled(
 
 
 def _shuffling(
-    reading: _Reading, stored: StoredSurvey, sizes: Mapping[int, int]
+    reading: mixing.Reading, stored: StoredSurvey, sizes: Mapping[int, int]
 ) -> Generator[Rows | None, None, None]:
-    """Deal each row to a random pile on disk, then yield each pile, shuffled in memory.
+    def blocks() -> Iterator[Rows]:
+        for page in mixing.pages(reading, stored, sizes):
+            records = stored.layout.rows(b"".join([row[0] for row in page]))
+            numbers = np.array([row[1] for row in page], _ROUND)
+            yield np.hstack([records, numbers.view(np.uint8).reshape(len(page), -1)])
 
-    While it deals it yields None, so that its caller can rest.
-    """
-    width = stored.layout.width + _ROUND.itemsize
-    at_once = max(1, _PILE_BYTES // (width + _SHUFFLE_OVERHEAD))
-    count = min(sum(sizes.values()) // at_once + 1, _MOST_PILES)
-    source = RandomSource()
-    with ExitStack() as stack:
-        piles = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
-        for part in _pages(reading, stored, sizes, max(1, at_once // 32)):
-            records = stored.layout.rows(b"".join([row[0] for row in part]))
-            numbers = np.array([row[1] for row in part], _ROUND)
-            rows = np.hstack([records, numbers.view(np.uint8).reshape(len(part), -1)])
-            dealt = uniform(source, count, len(rows))
-            for place, pile in enumerate(piles):
-                pile.write(rows[dealt == place].tobytes())
-            yield None
-        for pile in piles:
-            pile.seek(0)
-            rows = np.frombuffer(pile.read(), np.uint8).reshape(-1, width)
-            yield rows[_permutation(source, len(rows))]
-
-
-def _pages(
-    reading: _Reading, stored: StoredSurvey, wanted: Iterable[int], size: int
-) -> Iterator[Sequence[Any]]:
-    """Each submission's record and round, once, in the order of their ids."""
-    last = b""
-    while True:
-        parts = [
-            select(table.c.record, table.c.round, table.c.id)
-            .where(stored.rows_in(table), table.c.round.in_(wanted), table.c.id > last)
-            .order_by(table.c.id)
-            .limit(size)
-            for table in stored.submission_tables
-        ]
-        with reading() as connection:
-            rows = [row for part in parts for row in connection.execute(part)]
-        page = sorted(rows, key=itemgetter(2))[:size]
-        if not page:
-            return
-        yield page
-        last = page[-1].id
+    return mixing.mixed(blocks(), sum(sizes.values()), stored.layout.width + _ROUND.itemsize)
 
 
 def as_submissions(stored: StoredSurvey, rows: Rows, sizes: Mapping[int, int]) -> SurveyReports:
@@ -241,12 +202,3 @@ def as_submissions(stored: StoredSurvey, rows: Rows, sizes: Mapping[int, int]) -
         return submissions
     numbers = np.ascontiguousarray(rows[:, width:]).view(_ROUND).ravel()
     return replace(submissions, kept={"round": names[np.searchsorted(order, numbers)]})
-
-
-def _permutation(source: RandomSource, count: int) -> NDArray[np.intp]:
-    """Sorting by random keys is exactly uniform, given that no two are equal."""
-    while True:
-        keys = source.draw(count, np.uint64)
-        order = keys.argsort()
-        if np.diff(keys[order]).all():
-            return order

@@ -29,7 +29,8 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_TOPICS = ("collector", "respondent", "form", "curator", "privacy")
+_TOPICS = ("collector", "respondent", "form", "curator", "operator", "privacy", "parties")
+_PRIVATE_PATHS = {"curator": "results", "operator": "operator"}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -101,11 +102,12 @@ def _redirect(path: str, request: Request) -> Response:
     return RedirectResponse(path + query, headers=_HEADERS)
 
 
-def router(survey_ids: Collection[str]) -> APIRouter:
-    """The routes `/s/{id}`, `/s/{id}/results` and `/static/{name}`."""
+def router(survey_ids: Collection[str], owner: str) -> APIRouter:
+    """The routes `/s/{id}`, the owner's page beneath it, and `/static/{name}`."""
     routes = APIRouter(include_in_schema=False)
     files = _static_files()
-    respondent, curator = files.pop("respondent.html"), files.pop("curator.html")
+    pages = {name: files.pop(f"{name}.html") for name in ("respondent", *_PRIVATE_PATHS)}
+    respondent = pages["respondent"]
 
     # An unknown survey gets the page too, which then says so in the reader's language.
     @routes.api_route("/s/{survey_id}", methods=["GET", "HEAD"])
@@ -115,9 +117,9 @@ def router(survey_ids: Collection[str]) -> APIRouter:
             return _redirect(meant, request)
         return respondent.response(request, 200 if survey_id in survey_ids else 404)
 
-    @routes.api_route("/s/{survey_id}/results", methods=["GET", "HEAD"])
-    async def curator_page(survey_id: str, request: Request) -> Response:
-        return curator.response(request, 200 if survey_id in survey_ids else 404)
+    @routes.api_route(f"/s/{{survey_id}}/{_PRIVATE_PATHS[owner]}", methods=["GET", "HEAD"])
+    async def private_page(survey_id: str, request: Request) -> Response:
+        return pages[owner].response(request, 200 if survey_id in survey_ids else 404)
 
     # Survey ids are not listed: a link is all that keeps strangers from answering.
     @routes.get("/")

@@ -2,7 +2,7 @@
 
 import time
 
-from deniable.collector import credentials, export, rounds, tallies, totals
+from deniable.collector import credentials, export, receiving, rounds, tallies, totals
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import Database
 from deniable.collector.pacing import Steps
@@ -20,12 +20,11 @@ def progress(database: Database, stored: StoredSurvey) -> Steps[bytes]:
         left_out: dict[int, str] = {}
         for edition in stored.editions:
             left_out |= export.left_out(connection, stored.at(edition))
-        invitations = None
-        if stored.settings.invitations:
-            invitations = {
-                "made": credentials.invitations_made(connection, stored),
-                "used": credentials.invitations_used(connection, stored, current),
-            }
+        shuffled = stored.survey.shuffler and {
+            "invitations": None,  # They are the shuffler's.
+            "skipped": receiving.skipped(connection, stored),
+        }
+        invitations = credentials.invitation_counts(connection, stored, current)
     listed = [
         {
             "round": rounds.name_of(stored, round),
@@ -54,5 +53,6 @@ def progress(database: Database, stored: StoredSurvey) -> Steps[bytes]:
             "invitations": invitations,
             "groupings": totals.groupings(stored),
             **({"editions": editions} if len(editions) > 1 else {}),
+            **(shuffled or {}),
         }
     )

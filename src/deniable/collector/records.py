@@ -17,19 +17,20 @@ class Layout:
 
     A record starts with the reports that are always sent, end to end. If the survey draws a unit,
     there follow that unit's place in two bytes, and its report, padded with zeros. Units go in the
-    order of their ids, because the survey file may list them differently after a restart.
+    order of their ids, because the survey file may list them differently after a restart. Only a
+    shuffler has records of a survey with a shuffler, and their reports are sealed.
     """
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self._always, self._spans, start = sorted(survey.always_sent), {}, 0
+        self._always, self.spans, start = sorted(survey.always_sent), {}, 0
         for name in self._always:
-            self._spans[name] = slice(start, start := start + survey.units[name].spec.width)
+            self.spans[name] = slice(start, start := start + survey.sent_bytes(name))
         self._mark = slice(start, start := start + _PLACE.itemsize)
         self._places = {name: place for place, name in enumerate(sorted(survey.alternatives))}
         for name in self._places:
-            self._spans[name] = slice(start, start + survey.units[name].spec.width)
-        self.width = max(span.stop for span in self._spans.values())
+            self.spans[name] = slice(start, start + survey.sent_bytes(name))
+        self.width = max(span.stop for span in self.spans.values())
 
     def pack(self, reports: Mapping[str, list[bytes]], drawn: list[str] | None) -> list[bytes]:
         """Records from each unit's rows. `drawn` has each record's drawn unit, if there is one."""
@@ -57,7 +58,7 @@ class Layout:
         reports = {}
         for name, unit in self.survey.units.items():
             chosen = rows[held == self._places[name]] if name in self._places else rows
-            data = np.ascontiguousarray(chosen[:, self._spans[name]])
+            data = np.ascontiguousarray(chosen[:, self.spans[name]])
             origin = Origin(round=round, question=name, sources=sources)
             reports[name] = trusted_reports(unit.mechanism, data, origin)
         return SurveyReports(self.survey, len(rows), reports, drawn)

@@ -23,7 +23,6 @@ from deniable.device.rounds import (
 )
 
 _CLOCK_SKEW = 300  # A device whose clock runs this far ahead may already be in tomorrow's round.
-_SCANNED_AT_ONCE = 50_000
 
 _ROUNDS = schema.rounds.c
 _STATE = select(_ROUNDS.ends, _ROUNDS.dropped).where(
@@ -71,15 +70,18 @@ def named(connection: Connection, stored: StoredSurvey, name: str | None, now: f
     return round
 
 
+def is_open(connection: Connection, stored: StoredSurvey, round: int, now: float) -> bool:
+    ends, dropped = _state(connection, stored, round) or (_planned_end(stored, round), False)
+    return not dropped and (ends is None or now < ends + stored.settings.late_days * DAY)
+
+
 def require_open(connection: Connection, stored: StoredSurvey, round: int, now: float) -> None:
     """Refuse a round that is too old for new reports."""
-    ends, dropped = _state(connection, stored, round) or (_planned_end(stored, round), False)
-    days = stored.settings.late_days
-    if dropped or (ends is not None and now >= ends + days * DAY):
+    if not is_open(connection, stored, round, now):
         raise Refusal(
             "round_closed",
             f"Round {name_of(stored, round)} has ended, and so has the time for late reports "
-            f"(late_days = {days}).",
+            f"(late_days = {stored.settings.late_days}).",
         )
 
 
@@ -144,10 +146,7 @@ def drop_expired(database: Database, stored: StoredSurvey, now: float) -> bool:
 def _delete_submissions(database: Database, stored: StoredSurvey, old: list[int]) -> None:
     # Rows only ever move from the first table to the second, so none slips past.
     for table in (schema.arrivals, schema.submissions):
-        for within in arrivals.spans(database, stored, table, _SCANNED_AT_ONCE):
-            with database.writing() as connection:
-                stored.lock(connection)
-                connection.execute(delete(table).where(*within, table.c.round.in_(old)))
+        arrivals.in_spans(database, stored, table, delete(table).where(table.c.round.in_(old)))
 
 
 def _state(

@@ -27,7 +27,7 @@ SURVEY = "/v1/surveys/{survey_id}"
 _INLINE_BYTES = 64 << 10  # A larger body is parsed in a thread, so that others need not wait.
 _PARSED_AT_ONCE = 2  # More would be no faster, and would take the pool's threads and memory.
 JSON = "application/json"
-_BEARER = HTTPBearer(auto_error=False, description="The curator's token.")
+_BEARER = HTTPBearer(auto_error=False, description="The token of the route's party.")
 Sent = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 
 
@@ -84,6 +84,22 @@ def stored_survey(service: Service, survey_id: str) -> StoredSurvey:
     return service.surveys[survey_id]
 
 
+def answered_here(service: Service, survey_id: str) -> StoredSurvey:
+    """The same, if it is this service that deals with its respondents."""
+    stored = stored_survey(service, survey_id)
+    if stored.survey.shuffler and service.role == "collector":
+        raise Refusal(
+            "shuffler_only",
+            "This survey's reports, invitations and closing are its shuffler's. Use that link.",
+        )
+    return stored
+
+
+def require_owner(service: Service, sent: Sent) -> None:
+    token = sent.credentials if sent else ""
+    credentials.require_token(token, service.token_hash, f"the {service.owner}'s token")
+
+
 async def body_of(request: Request) -> bytes:
     return await request.body()
 
@@ -97,7 +113,8 @@ def public_routes(
     @lru_cache(2 * sum(len(stored.editions) for stored in service.surveys.values()))
     def survey_json(survey_id: str, edition: int, closed: bool, round: str | None) -> bytes:
         document = service.surveys[survey_id].at(edition).survey.document()
-        return results.as_json(document | {"closed": closed, "round": round})
+        role = {"served_by": service.role} if "shuffler" in document else {}
+        return results.as_json(document | {"closed": closed, "round": round} | role)
 
     @routes.post(f"{SURVEY}/reports", openapi_extra=_UPLOAD_OPERATION)
     async def submit_reports(request: Request) -> Response:
@@ -106,7 +123,7 @@ def public_routes(
         An id counts once, so after any failure the same request can be sent again.
         """
         survey_id = request.path_params["survey_id"]
-        layouts = stored_survey(service, survey_id).layouts
+        layouts = answered_here(service, survey_id).layouts
         body = await request.body()
         with pacer.upload():
             if len(body) <= _INLINE_BYTES:
@@ -135,7 +152,7 @@ def public_routes(
     @routes.post(f"{SURVEY}/invitations/check", openapi_extra=_CHECK_OPERATION)
     def check(survey_id: str, body: Annotated[bytes, Depends(body_of)]) -> JSONResponse:
         """200 if this invitation is unused in `round`, by default the current one. It stays so."""
-        stored = stored_survey(service, survey_id)
+        stored = answered_here(service, survey_id)
         asked = bodies.validated(_CHECK, bodies.parsed(body, most_values=2))
         with database.reading() as connection:
             check_invitation(connection, stored, asked.invitation, asked.round, time.time())
@@ -158,7 +175,7 @@ def public_routes(
         Watching them shows when reports arrive, so other computers need the curator's token.
         """
         if not (request.client and is_loopback(request.client.host)):
-            credentials.require_token(sent.credentials if sent else "", service.token_hash)
+            require_owner(service, sent)
         return Response(service.metrics.text(), media_type=metrics.CONTENT_TYPE)
 
     return routes

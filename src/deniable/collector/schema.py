@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-VERSION = 2
+VERSION = 3
 VERSION_TABLE = "deniable_version"
 
 metadata = MetaData()
@@ -128,5 +128,53 @@ redemptions = Table(
     *_of_round(),
     Column("hash", LargeBinary, primary_key=True),
     ForeignKeyConstraint(["survey", "hash"], ["invitations.survey", "invitations.hash"]),
+    sqlite_with_rowid=False,
+)
+
+# The rest is for surveys with a shuffler. Its database has these same tables, and there a record
+# is sealed.
+
+private_keys = Table(  # Only ever at the collector.
+    "private_keys",
+    metadata,
+    Column("survey", Integer, ForeignKey("surveys.number"), primary_key=True, autoincrement=False),
+    Column("secret", LargeBinary, nullable=False),
+)
+
+# The primary key is the promise that an edition's round is released once. The row stays.
+batches = Table(
+    "batches",
+    metadata,
+    *_of_round(),
+    Column("edition", Integer, primary_key=True),
+    Column("state", Text, nullable=False),  # See `receiving`, and the shuffler's `batches`.
+    Column("submissions", BigInteger, nullable=False),
+    Column("id", Text),  # Random, once the batch is frozen.
+    Column("parts", Integer),
+    Column("skipped", BigInteger),  # Reports that did not open at the collector.
+    Column("problem", Text),  # Why the shuffler cannot deliver it just now.
+)
+
+# A stretch of one unit's mixed pile: sealed at the shuffler, and opened at the collector. Both
+# delete it once its batch is counted.
+parts = Table(
+    "parts",
+    metadata,
+    *_of_round(),
+    Column("edition", Integer, primary_key=True),
+    Column("batch", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("unit", Text, nullable=False),
+    Column("n", Integer, nullable=False),  # Of sealed reports.
+    Column("reports", LargeBinary, nullable=False),
+)
+
+encs = Table(  # Only ever at the shuffler. The key is the promise that no report is a copy.
+    "encs",
+    metadata,
+    Column("survey", Integer, primary_key=True),
+    Column("id", LargeBinary, primary_key=True),  # A hash of a sealed report's `enc`.
+    Column("round", Integer, nullable=False),
+    Column("edition", Integer, nullable=False),
     sqlite_with_rowid=False,
 )

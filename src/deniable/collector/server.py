@@ -6,7 +6,10 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from sqlalchemy import Connection
+
 from deniable.collector import addresses, catalog, credentials
+from deniable.collector.catalog import StoredSurvey
 from deniable.collector.engines import open_database
 from deniable.collector.limits import DEFAULT_RATE_LIMIT, RateLimit
 from deniable.collector.metrics import Metrics
@@ -39,10 +42,10 @@ def serve(
 ) -> None:
     """Print the links to standard output, then collect until interrupted.
 
-    `admission` has the `rate_limit` and `allowed_origins` of `prepare`.
+    `admission` has the `shuffler_token`, `rate_limit` and `allowed_origins` of `prepare`.
     """
-    for module in ("fastapi", "uvicorn", "alembic", "segno"):
-        require(module, "server")
+    require_packages()
+    from deniable.collector.app import create_app
     from deniable.collector.workers import check_workers, run
 
     check_workers(workers)
@@ -52,12 +55,10 @@ def serve(
         service, new_token = prepare(
             surveys, database, public_url=url, token=token, workers=workers, **admission
         )
-        # Output that is not a terminal tends to be kept in a log, where a set token has no place.
-        terminal = sys.stdout.isatty()
-        shown = new_token or (token if terminal else None)
+        shown = shown_token(token, new_token)
         for survey_id in service.surveys:
-            print(_announcement(service, survey_id, shown, terminal), flush=True)
-        for message in _notes(service, token, new_token):
+            print(_announcement(service, survey_id, shown, sys.stdout.isatty()), flush=True)
+        for message in notes(service, token, new_token, "serve"):
             note(message)
         for survey in {survey.id: survey for survey in surveys}.values():  # The newest of each.
             if survey.edition < (newest := service.surveys[survey.id].survey.edition):
@@ -69,12 +70,39 @@ def serve(
         if not public_url and not addresses.is_local(service.public_url):
             note(say("serve.guessed_links"))
         note(say("serve.listening", url=addresses.own_url(listener)))
-        run(service, listener, workers)
+        run(create_app, service, listener, workers)
+
+
+def require_packages() -> None:
+    for module in ("fastapi", "uvicorn", "alembic", "segno"):
+        require(module, "server")
+
+
+def shown_token(token: str | None, new_token: str | None) -> str | None:
+    """Output that is not a terminal tends to be kept in a log, where a set token has no place."""
+    return new_token or (token if sys.stdout.isatty() else None)
 
 
 def prepare(
-    surveys: Sequence[Survey],
+    surveys: Sequence[Survey], location: str, *, shuffler_token: str | None = None, **settings: Any
+) -> tuple[Service, str | None]:
+    """A collector of these surveys. `settings` are those of `start`."""
+    shuffler_hash = b""
+    if any(survey.shuffler for survey in surveys):
+        shared = credentials.checked_shuffler_token(shuffler_token, settings.get("token"))
+        shuffler_hash = credentials.hashed(shared)
+
+    def register(connection: Connection) -> dict[str, StoredSurvey]:
+        catalog.require_collectors(connection)
+        return {survey.id: catalog.register(connection, survey) for survey in surveys}
+
+    service, new_token = start(location, register, **settings)
+    return replace(service, shuffler_hash=shuffler_hash), new_token
+
+
+def start(
     location: str,
+    register: Callable[[Connection], dict[str, StoredSurvey]],
     *,
     public_url: str,
     token: str | None = None,
@@ -85,13 +113,9 @@ def prepare(
     """Bring the database up to date, in one transaction. Also return a newly made token."""
     public_url = addresses.checked_public_url(public_url)
     origins = tuple(map(addresses.checked_origin, allowed_origins))
-    if token and not (token.isascii() and token.isprintable() and " " not in token):
-        raise InvalidValueError(
-            "DENIABLE_TOKEN goes into an HTTP header, so it must be ASCII without spaces. "
-            "Make one with: openssl rand -hex 20"
-        )
+    credentials.check_token(token, "DENIABLE_TOKEN")
     with open_database(location) as database, database.starting() as connection:
-        stored = {survey.id: catalog.register(connection, survey) for survey in surveys}
+        stored = register(connection)
         token_hash, new_token = credentials.settle_token(connection, token)
     shared = RateLimit(DEFAULT_RATE_LIMIT if rate_limit is None else rate_limit), Metrics(workers)
     return Service(location, stored, token_hash, public_url, origins, *shared), new_token
@@ -119,19 +143,20 @@ def _name(survey: Survey) -> str:
     return survey.id + f", edition {survey.edition}" * (survey.edition > 1)
 
 
-def _notes(service: Service, token: str | None, new_token: str | None) -> Iterator[str]:
+def notes(service: Service, token: str | None, new_token: str | None, topic: str) -> Iterator[str]:
+    """`topic` has the sentences that differ with the role."""
     with open_database(service.location) as database, database.explaining():
         yield say("serve.stored_in", database=database.name)
         with database.reading() as connection:
             closed = [name for name, one in service.surveys.items() if one.is_closed(connection)]
     for name in closed:
-        yield say("serve.closed", survey=repr(name))
+        yield say(f"{topic}.closed", survey=repr(name))
     if token:
-        yield say("serve.given_token")
+        yield say(f"{topic}.given_token")
         if len(token) < _SHORT_TOKEN:
             yield say("serve.short_token", characters=_SHORT_TOKEN)
     else:
-        yield say("serve.new_token" if new_token else "serve.earlier_token")
+        yield say(f"{topic}.new_token" if new_token else f"{topic}.earlier_token")
     if addresses.is_local(service.public_url):
         yield say("serve.local_links")
     elif service.public_url.startswith("http:"):
@@ -142,17 +167,25 @@ def _announcement(service: Service, survey_id: str, token: str | None, terminal:
     """One survey's links. Without `token`, the results page asks for it."""
     stored = service.surveys[survey_id]
     survey, link = stored.survey, service.link(survey_id)
-    heading = say(
-        "serve.questions",
-        title=printable(survey.title or survey.id),
-        count=str(len(survey.questions)),
-        epsilon=epsilon_text(survey.epsilon),
-    )
-    way_in = [say("serve.invited")] if stored.settings.invitations else qr_code(link, terminal)
     secret = f"#token={quote(token, safe='')}" if token else ""
+    if survey.shuffler:
+        return f"{heading(survey)}\n\n{say('serve.shuffled_links', link=link, secret=secret)}"
+    way_in = [say("serve.invited")] if stored.settings.invitations else qr_code(link, terminal)
     links = say("serve.links", link=link, secret=secret)
     for_all = [] if stored.settings.invitations else [say("serve.hand_out", link=link)]
-    return "\n".join([heading, "", *(f"  {line}" for line in way_in), "", *for_all, links])
+    return "\n".join([heading(survey), "", *(f"  {line}" for line in way_in), "", *for_all, links])
+
+
+def heading(survey: Survey) -> str:
+    facts = {
+        "title": printable(survey.title or survey.id),
+        "count": str(len(survey.questions)),
+        "epsilon": epsilon_text(survey.epsilon),
+    }
+    if survey.shuffler is None:
+        return say("serve.questions", **facts)
+    central, delta = epsilon_text(survey.shuffler.epsilon), repr(survey.shuffler.delta)
+    return say("serve.shuffled", central=central, delta=delta, **facts)
 
 
 def qr_code(text: str, terminal: bool) -> list[str]:

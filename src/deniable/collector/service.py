@@ -1,7 +1,8 @@
-"""What every worker of one collector is given."""
+"""What every worker of one collector or shuffler is given."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.limits import RateLimit
@@ -19,6 +20,14 @@ class Service:
     allowed_origins: tuple[str, ...]
     rate_limit: RateLimit
     metrics: Metrics
+    role: Literal["collector", "shuffler"] = "collector"
+    shuffler_hash: bytes = field(default=b"", repr=False)  # A collector's. No token has this one.
+    least_crowd: int = 0  # A shuffler's own, beside the survey's.
+
+    @property
+    def owner(self) -> str:
+        """Who holds the token."""
+        return "curator" if self.role == "collector" else "operator"
 
     def link(self, survey_id: str) -> str:
         return f"{self.public_url}/s/{survey_id}"

@@ -20,7 +20,6 @@ from deniable.collector.records import Layout
 from deniable.device.errors import InvalidValueError, counted, listing
 from deniable.device.survey import MAX_QUESTIONS
 from deniable.mechanisms.reports import Reports
-from deniable.survey.resolved import Question
 
 ID_BYTES = 16
 _STRICT = ConfigDict(extra="forbid", strict=True)
@@ -76,11 +75,11 @@ def parse_batch(body: bytes, *layouts: Layout) -> Batch:
         _require_small_batch(crowded.beginning)
         match crowded.beginning:
             case {"fingerprint": str(fingerprint), "submissions": [{"id": _}, _, *_]}:
-                _layout_of(fingerprint, layouts)
+                layout_of(fingerprint, layouts)
         raise
     _require_small_batch(document)
     upload = validated(UPLOAD, document)
-    layout = _layout_of(upload["fingerprint"], layouts)
+    layout = layout_of(upload["fingerprint"], layouts)
     submissions = upload["submissions"]
     return Batch(
         # Hashed, because a careless client's ids could be a counter or hold the time.
@@ -126,7 +125,7 @@ def _require_small_batch(document: Any) -> None:
             )
 
 
-def _layout_of(fingerprint: str, layouts: Sequence[Layout]) -> Layout:
+def layout_of(fingerprint: str, layouts: Sequence[Layout]) -> Layout:
     for layout in layouts:
         if layout.survey.fingerprint == fingerprint:
             return layout
@@ -155,22 +154,24 @@ def _records(submissions: list[dict[str, str]], layout: Layout) -> list[bytes]:
     texts = {name: [reports[name] for reports in submissions] for name in always}
     for name, reports in zip(drawn, submissions, strict=False):
         texts.setdefault(name, []).append(reports[name])
-    rows = {name: _rows(survey.units[name], texts[name]) for name in texts}
+    rows = {name: _rows(name, survey.sent_bytes(name), texts[name]) for name in texts}
     return layout.pack(rows, drawn if alternatives else None)
 
 
-def _rows(question: Question, texts: list[str]) -> list[bytes]:
+def decoded(unit: str, texts: list[str]) -> list[bytes]:
     try:
-        rows = [a2b_base64(text, strict_mode=True) for text in texts]
+        return [a2b_base64(text, strict_mode=True) for text in texts]
     except ValueError:
         raise Refusal(
-            "invalid_request", f"A report for {question.id!r} is not standard, padded base64."
+            "invalid_request", f"A report for {unit!r} is not standard, padded base64."
         ) from None
-    width = question.mechanism.spec.width
+
+
+def _rows(unit: str, width: int, texts: list[str]) -> list[bytes]:
+    rows = decoded(unit, texts)
     if wrong := set(map(len, rows)) - {width}:
         raise Refusal(
             "impossible_report",
-            f"A report for {question.id!r} has {counted(min(wrong), 'byte')}; it must "
-            f"have {width}.",
+            f"A report for {unit!r} has {counted(min(wrong), 'byte')}; it must have {width}.",
         )
     return rows

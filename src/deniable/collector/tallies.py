@@ -6,7 +6,7 @@ a reader who adds them within one snapshot gets exact sums, however many submiss
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -100,7 +100,7 @@ def _fold_rows(database: Database, stored: StoredSurvey, round: int, ids: list[b
         for name, tally in _aggregate(stored, records).items()
         if tally.n
     }
-    key = {"survey": stored.number, "round": round, "edition": stored.survey.edition}
+    key = stored.key_of(round)
     with database.writing() as connection:
         stored.lock(connection)
         sizes = connection.execute(select(_TALLIES.question, _TALLIES.n).filter_by(**key))
@@ -113,6 +113,14 @@ def _fold_rows(database: Database, stored: StoredSurvey, round: int, ids: list[b
                 connection.execute(change.values(columns))
             else:
                 connection.execute(insert(schema.tallies).values(**key, question=name, **columns))
+
+
+def add_new(connection: Connection, key: Mapping[str, int], sums: Mapping[str, Tally]) -> None:
+    """The first tallies of the edition's round in `key`."""
+    for name, tally in sums.items():
+        if tally.n:
+            row = insert(schema.tallies).values(**key, question=name)
+            connection.execute(row.values(_columns(tally)))
 
 
 def _aggregate(stored: StoredSurvey, records: Iterable[bytes]) -> dict[str, Tally]:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from deniable.collector import arrivals, rounds, tallies
@@ -18,11 +18,24 @@ _LONGEST_PAUSE_SECONDS = 10.0
 _SWEEP_SECONDS = 20.0
 
 
+Tending = Callable[[Database, StoredSurvey, bool], bool]
+
+
+def tend(database: Database, stored: StoredSurvey, sweep: bool) -> bool:
+    """A collector's. Say if anything was written."""
+    moved = tallies.fold(database, stored)
+    if sweep or not moved:
+        moved |= arrivals.settle(database, stored)
+    return moved | rounds.drop_expired(database, stored, time.time())
+
+
 @contextmanager
-def upkeep(database: Database, surveys: Collection[StoredSurvey]) -> Iterator[None]:
+def upkeep(
+    database: Database, surveys: Collection[StoredSurvey], tending: Tending = tend
+) -> Iterator[None]:
     """Run in a thread for as long as the block does. Stopping at any moment loses nothing."""
     stop = threading.Event()
-    thread = threading.Thread(target=_run, args=(database, surveys, stop), daemon=True)
+    thread = threading.Thread(target=_run, args=(database, surveys, tending, stop), daemon=True)
     thread.start()
     try:
         yield
@@ -31,13 +44,15 @@ def upkeep(database: Database, surveys: Collection[StoredSurvey]) -> Iterator[No
         thread.join(_LONGEST_PAUSE_SECONDS)
 
 
-def _run(database: Database, surveys: Collection[StoredSurvey], stop: threading.Event) -> None:
+def _run(
+    database: Database, surveys: Collection[StoredSurvey], tending: Tending, stop: threading.Event
+) -> None:
     journal_is_clear, swept = False, time.monotonic()
     while True:
         last = stop.is_set()  # One more pass, so that a stopped database has nothing pending.
         started = time.monotonic()
         sweep = last or started > swept + _SWEEP_SECONDS
-        changed = [_tend(database, stored, sweep) for stored in surveys]
+        changed = [_guarded(tending, database, stored, sweep) for stored in surveys]
         swept = time.monotonic() if sweep else swept
         journal_is_clear = not any(changed) and (journal_is_clear or database.forget_order())
         if last:
@@ -46,13 +61,9 @@ def _run(database: Database, surveys: Collection[StoredSurvey], stop: threading.
         stop.wait(min(max(rest, _PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS))
 
 
-def _tend(database: Database, stored: StoredSurvey, sweep: bool) -> bool:
-    """Say if anything was written."""
+def _guarded(tending: Tending, database: Database, stored: StoredSurvey, sweep: bool) -> bool:
     try:
-        moved = tallies.fold(database, stored)
-        if sweep or not moved:
-            moved |= arrivals.settle(database, stored)
-        return moved | rounds.drop_expired(database, stored, time.time())
+        return tending(database, stored, sweep)
     except StorageError as error:
         database.note_failure(error)
     except Exception as error:

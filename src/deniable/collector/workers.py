@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
@@ -14,10 +15,11 @@ from multiprocessing.process import BaseProcess
 import uvicorn
 from starlette.types import ASGIApp
 
-from deniable.collector.app import create_app
 from deniable.collector.errors import log
 from deniable.collector.service import Service
 from deniable.device.errors import InvalidValueError
+
+Maker = Callable[[Service], ASGIApp]
 
 _GRACE_SECONDS = 10
 _MOST_FILES = 1 << 20
@@ -51,14 +53,14 @@ def check_workers(workers: int) -> None:
         )
 
 
-def run(service: Service, listener: socket.socket, workers: int) -> None:
+def run(create_app: Maker, service: Service, listener: socket.socket, workers: int) -> None:
     """Serve until interrupted. Requests in progress are finished first."""
     _allow_more_files()
     with suppress(KeyboardInterrupt):
         if workers == 1:
             http_server(create_app(service)).run([listener])
         else:
-            _supervise(service, listener, workers)
+            _supervise(create_app, service, listener, workers)
 
 
 def _allow_more_files() -> None:
@@ -77,10 +79,10 @@ def _allow_more_files() -> None:
             wanted //= 2
 
 
-def _supervise(service: Service, listener: socket.socket, workers: int) -> None:
+def _supervise(create_app: Maker, service: Service, listener: socket.socket, workers: int) -> None:
     def start(place: int) -> BaseProcess:
         process = multiprocessing.get_context("spawn").Process(
-            target=_work, args=(service, listener, place), daemon=True
+            target=_work, args=(create_app, service, listener, place), daemon=True
         )
         process.start()
         return process
@@ -103,10 +105,10 @@ def _supervise(service: Service, listener: socket.socket, workers: int) -> None:
             process.kill()
 
 
-def _work(service: Service, listener: socket.socket, place: int) -> None:
+def _work(create_app: Maker, service: Service, listener: socket.socket, place: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     service.metrics.write_as(place)
-    run(service, listener, 1)
+    run(create_app, service, listener, 1)
 
 
 def _end_with_parent() -> None:

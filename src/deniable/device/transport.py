@@ -25,9 +25,9 @@ _HEADERS = {"User-Agent": "deniable", "Accept": "application/json", "Accept-Enco
 # Gateways send errors of the same shape, even `not_found` and `unauthorized`, which judge neither.
 REFUSALS = {
     400: ("malformed_json",),
-    403: ("invitation_required", "unknown_invitation", "invitation_used"),
+    403: ("invitation_required", "unknown_invitation", "invitation_used", "shuffler_only"),
     404: ("unknown_survey", "unknown_round"),
-    409: ("wrong_fingerprint",),
+    409: ("wrong_fingerprint", "copied_report"),
     410: ("survey_closed", "round_closed"),
     413: ("body_too_large", "batch_too_large"),
     422: ("invalid_request", "impossible_report"),
@@ -75,8 +75,12 @@ class Reply:
         return f"{who} answered {self.status} {said.encode(errors='replace').decode()}"
 
 
-def request(link: Link, body: bytes | None, deadline: float) -> Reply:
+def request(
+    link: Link, body: bytes | None, deadline: float, route: str | None = None, token: str = ""
+) -> Reply:
     """Post reports, or with no body get the survey. It returns by `deadline`, on time.monotonic.
+
+    `route` and `token` are a shuffler's, which reaches its collector in the same way.
 
     A socket times each read and not the name lookup, so a collector that drips bytes could hold a
     caller for ever. Hence the thread, which the caller can walk away from.
@@ -84,10 +88,13 @@ def request(link: Link, body: bytes | None, deadline: float) -> Reply:
     late = Reply(failure="The collector did not answer in time.")
     if (seconds := deadline - time.monotonic()) <= 0:
         return late
-    handler = _Handler()
+    url = link.survey_url + (("/reports" if body else "") if route is None else route)
+    headers = _HEADERS | ({"Content-Type": "application/json"} if body else {})
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
+    asked, handler = urllib.request.Request(url, body, headers), _Handler()
     replies: list[Reply] = []
     worker = threading.Thread(
-        target=lambda: replies.append(_exchange(handler, link, body, seconds)),
+        target=lambda: replies.append(_exchange(handler, link, asked, seconds)),
         name="deniable",
         daemon=True,
     )
@@ -100,19 +107,17 @@ def request(link: Link, body: bytes | None, deadline: float) -> Reply:
     return reply
 
 
-def _exchange(handler: "_Handler", link: Link, body: bytes | None, seconds: float) -> Reply:
-    if body is None:
-        url, headers, limit = link.survey_url, _HEADERS, MAX_SURVEY_BYTES
-    else:
-        url, limit = f"{link.survey_url}/reports", MAX_REPLY_BYTES
-        headers = _HEADERS | {"Content-Type": "application/json"}
+def _exchange(
+    handler: "_Handler", link: Link, asked: urllib.request.Request, seconds: float
+) -> Reply:
+    limit = MAX_REPLY_BYTES if asked.data else MAX_SURVEY_BYTES
     # With only these two handlers, it keeps no cookie and follows no redirect.
     opener = urllib.request.OpenerDirector()
     opener.add_handler(handler)
     content = bytearray()
     try:
         opener.add_handler(urllib.request.ProxyHandler(_proxies(link)))
-        with opener.open(urllib.request.Request(url, body, headers), timeout=seconds) as response:
+        with opener.open(asked, timeout=seconds) as response:
             # In pieces, because `read` takes a negative chunk size to mean "without limit".
             while len(content) <= limit and (piece := response.read1(1 << 16)):
                 content += piece
