@@ -1,8 +1,8 @@
 // The results, as the collector renders them, put in place without disturbing their reader.
 
-import { region } from "./curator-controls.js";
-import { Failure, requestResults } from "./curator-requests.js";
 import { number, say, sayCount } from "./language.js";
+import { region } from "./manage-controls.js";
+import { Failure, requestResults } from "./manage-requests.js";
 import { html, notice } from "./page.js";
 
 const REFUSALS = ["withheld", "round_closed", "invalid_request"];

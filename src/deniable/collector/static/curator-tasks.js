@@ -1,15 +1,14 @@
 // What a curator can do with the survey: hand it out, export it, move it on and close it.
 
-import { action, confirmed, download, fileName, region, task } from "./curator-controls.js";
-import { invitationsTask } from "./curator-invitations.js";
-import { request, surveyId } from "./curator-requests.js";
 import { language, number, say } from "./language.js";
+import { action, confirmed, download, fileName, region, task } from "./manage-controls.js";
+import { invitationsTask } from "./manage-invitations.js";
+import { request, respondentsLink, surveyId } from "./manage-requests.js";
 import { html } from "./page.js";
 
-const linkTask = region("div.task", () => {
-  const link = new URL(`../${surveyId}`, location).href;
-  return task(say("curator.link"), say("curator.shared_hint"), html("a", { href: link }, link));
-});
+const linkTask = region("div.task", () =>
+  task(say("curator.link"), say("curator.shared_hint"), html("a", { href: respondentsLink }, respondentsLink)),
+);
 
 /** A file for each edition. One that is refused does not hold back the others, and is then shown. */
 async function exportReports(round, editions) {

@@ -1,9 +1,9 @@
 // Which results to show, and taking them away as a spreadsheet, a page or a print.
 
-import { action, announceChange, download, field, fileName, region } from "./curator-controls.js";
-import { requestResults, surveyId } from "./curator-requests.js";
 import { results } from "./curator-results.js";
 import { lookUp, number, say, sayCount, wording } from "./language.js";
+import { action, announceChange, download, field, fileName, region } from "./manage-controls.js";
+import { requestResults, surveyId } from "./manage-requests.js";
 import { html } from "./page.js";
 
 const TREND = "round";

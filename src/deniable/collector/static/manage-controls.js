@@ -1,6 +1,6 @@
-// The pieces that the curator's page is built from.
+// The pieces that the curator's and the operator's pages are built from.
 
-import { Failure } from "./curator-requests.js";
+import { Failure } from "./manage-requests.js";
 import { language, say } from "./language.js";
 import { fill, html, notice } from "./page.js";
 
@@ -24,7 +24,7 @@ export function region(tag, build) {
   };
 }
 
-/** Asks the page to look at the collector again. */
+/** Asks the page to look at the server again. */
 export const announceChange = () => dispatchEvent(new Event("collectorchange"));
 
 // A failure often shows that the page was out of date, so its message must outlive the button.
@@ -52,7 +52,7 @@ export function action(tag, id, label, work) {
 }
 
 /** Asks before what cannot be undone. */
-export async function confirmed(title, consequence) {
+export async function confirmed(title, consequence, tag = "button.primary") {
   const dialog = html(
     "dialog.card",
     { "aria-labelledby": "decision" },
@@ -62,7 +62,7 @@ export async function confirmed(title, consequence) {
       "div.row",
       html("button", { onclick: () => dialog.close() }, say("curator.cancel")),
       // The second half of a double click may land here, and is no decision.
-      html("button.primary", { onclick: (event) => event.detail > 1 || dialog.close("confirmed") }, title),
+      html(tag, { onclick: (event) => event.detail > 1 || dialog.close("confirmed") }, title),
     ),
   );
   document.body.append(dialog);

@@ -1,8 +1,10 @@
-// What the curator's page asks of the collector, and the token that it asks with.
+// What a page asks of its collector or shuffler, and the token that it asks with.
 
 import { language, lookUp, say } from "./language.js";
 
 export const surveyId = location.pathname.split("/").at(-2);
+
+export const respondentsLink = new URL(`../${surveyId}`, location).href;
 
 const api = new URL(`../../v1/surveys/${surveyId}`, location);
 
@@ -30,7 +32,7 @@ export function tabValue(name) {
 
 export const token = tabValue("token");
 
-/** `code` is the collector's own. It is "unreachable" where asking again may help. */
+/** `code` is the server's own. It is "unreachable" where asking again may help. */
 export class Failure extends Error {
   constructor({ code = "unreachable", message } = {}) {
     super(message);

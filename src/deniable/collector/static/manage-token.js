@@ -1,8 +1,8 @@
-// Getting the curator's token: from the link, or by asking.
+// Getting the token: from the link, or by asking.
 
-import { field } from "./curator-controls.js";
-import { token } from "./curator-requests.js";
 import { say } from "./language.js";
+import { field } from "./manage-controls.js";
+import { token } from "./manage-requests.js";
 import { dropFragment, fromFragment, html, notice } from "./page.js";
 
 /** Says if the link had one. It leaves the address bar, which may be on a projector. */
@@ -14,14 +14,14 @@ export function takeTokenFromLink() {
   return true;
 }
 
-/** People paste the whole results link as readily as its token. */
+/** People paste the whole link as readily as its token. */
 function tokenIn(text) {
   const fragment = text.match(/#(token=.*)/)?.[1];
   return fragment ? new URLSearchParams(fragment).get("token") : text;
 }
 
-/** `problem` says why the last token did not do. */
-export function tokenForm(problem, entered) {
+/** `words` names the page's own sentences. `problem` says why the last token did not do. */
+export function tokenForm(words, problem, entered) {
   const input = html("input", { id: "token", type: "password", required: true, autocomplete: "current-password" });
   function onsubmit(event) {
     event.preventDefault();
@@ -31,12 +31,12 @@ export function tokenForm(problem, entered) {
   return html(
     "form.card.token",
     { onsubmit },
-    html("h1", say("curator.private")),
+    html("h1", say(words.private)),
     problem && html("div", { role: "alert" }, notice(problem, "p.notice.danger")),
-    html("p", say("curator.token_source")),
-    field(say("curator.token"), input),
-    html("div", html("button.primary", say("curator.show"))),
+    html("p", say(words.source)),
+    field(say(words.token), input),
+    html("div", html("button.primary", say(words.show))),
     html("h2", say("curator.token_lost")),
-    html("p.muted", say("curator.token_replace")),
+    html("p.muted", say(words.replace)),
   );
 }

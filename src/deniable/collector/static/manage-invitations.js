@@ -1,8 +1,8 @@
-// Making invitations. The collector shows a link only once, so each batch is kept until it is saved.
+// Making invitations. The server shows a link only once, so each batch is kept until it is saved.
 
-import { action, download, field, fileName, region, task } from "./curator-controls.js";
-import { request, surveyId, tabValue } from "./curator-requests.js";
 import { number, say } from "./language.js";
+import { action, download, field, fileName, region, task } from "./manage-controls.js";
+import { request, surveyId, tabValue } from "./manage-requests.js";
 import { html, notice } from "./page.js";
 
 const MOST_AT_ONCE = 10_000;
@@ -58,10 +58,11 @@ const counts = region("p.counts", ({ made, used }, round) => {
   return say(round ? "curator.used_in_round" : "curator.used", figures);
 });
 
-const whole = region("div.task.wide", (closed, figures, made) =>
+const whole = region("div.task.wide", (closed, figures, made, warning) =>
   task(
     say("curator.invitations"),
     say("curator.invitations_hint"),
+    warning && notice(warning),
     figures,
     !closed &&
       html("div.row", field(say("curator.how_many"), count), action("button", "create", say("curator.create"), create)),
@@ -69,8 +70,8 @@ const whole = region("div.task.wide", (closed, figures, made) =>
   ),
 );
 
-export const invitationsTask = ({ closed, invitations, round }) =>
-  whole(closed, counts(invitations, round), drawBatches());
+export const invitationsTask = ({ closed, invitations, round }, warning) =>
+  whole(closed, counts(invitations, round), drawBatches(), warning);
 
 addEventListener("beforeunload", (event) => {
   if (batches.some((batch) => !batch.saved)) event.preventDefault();
