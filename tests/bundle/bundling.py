@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -16,6 +17,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "bundle"
 MONDAY = 1_800_230_400  # Of 2027-W03.
 WEEK = 7 * 86_400
+LAST_WEEK = f"import time; now = time.time() - {WEEK}; time.time = lambda: now\n"
 SHELL = """
 [questions.shell]
 categories = ["bash", "zsh", "fish"]
@@ -75,6 +77,19 @@ def load(folder):
 def environment(state):
     """That of a user's machine: no CI, and compiled files are kept."""
     return {"XDG_STATE_HOME": str(state), "HOME": str(state), "PATH": os.environ["PATH"]}
+
+
+def launch(folder, code, *arguments):
+    code = f"import sys; sys.path.append({str(folder)!r})\n{code}"
+    command = [sys.executable, "-I", "-S", "-c", code, *arguments]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen(command, env=environment(folder / "state"), text=True, **pipes)
+
+
+def output(process):
+    out, err = process.communicate("one two\nthree\n", timeout=100)
+    assert (process.returncode, err) == (0, "")
+    return out.strip()
 
 
 def eventually(condition):

@@ -2,30 +2,24 @@
 
 import json
 import shutil
-import subprocess
-import sys
 import time
 
 import pytest
-from bundle.bundling import EXAMPLES, REMEMBERED, SMALL, WEEK, environment, eventually, write
+from bundle.bundling import (
+    EXAMPLES,
+    LAST_WEEK,
+    REMEMBERED,
+    SMALL,
+    WEEK,
+    eventually,
+    launch,
+    output,
+    write,
+)
 
 import deniable as dn
 
 EXAMPLE = EXAMPLES / "telemetry-cli"
-LAST_WEEK = f"import time; now = time.time() - {WEEK}; time.time = lambda: now\n"
-
-
-def launch(folder, code, *arguments):
-    code = f"import sys; sys.path.append({str(folder)!r})\n{code}"
-    command = [sys.executable, "-I", "-S", "-c", code, *arguments]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen(command, env=environment(folder / "state"), text=True, **pipes)
-
-
-def output(process):
-    out, err = process.communicate("one two\nthree\n", timeout=100)
-    assert (process.returncode, err) == (0, "")
-    return out.strip()
 
 
 def test_the_example_reports_to_a_real_collector(deniable, server, tmp_path):

@@ -7,6 +7,7 @@ from deniable.device.errors import InvalidValueError, naming, one_of
 from deniable.device.limits import Limits, first_cost
 from deniable.device.link import parse_link
 from deniable.device.memory import checked_limit, exceeds
+from deniable.device.pinning import check_sealable, lacks_key
 from deniable.device.question import Question
 from deniable.device.rounds import CALENDAR
 from deniable.device.survey import Survey
@@ -21,6 +22,7 @@ class Plan:
     name: str  # Of the package's folder.
     consent: str  # "opt-in" or "opt-out".
     lifetime_budget: float | None  # `None` is no limit.
+    central_epsilon: float | None = None  # If that is what the budget is charged.
 
 
 def checked_plan(
@@ -32,6 +34,8 @@ def checked_plan(
         raise InvalidValueError(
             'A bundle needs calendar rounds. Add rounds = "daily", "weekly" or "monthly".'
         )
+    if survey.shuffler:
+        _check_shuffled(survey)
     if survey.collection.invitations or link.invitation:
         raise InvalidValueError(
             "Every copy of an app has the same link, so a bundle cannot use invitations. Remove "
@@ -43,14 +47,42 @@ def checked_plan(
     if budget is None:
         budget = math.inf if survey.budget_per == "round" else DEFAULT_BUDGET
     budget = checked_limit(budget, "--lifetime-budget")
-    if exceeds(first := first_cost(survey), budget):
+    limits = Limits(
+        link.survey_id,
+        math.inf,
+        budget,
+        frozenset(survey.units),
+        allow_per_round=True,
+        trust_shuffler=True,
+        is_link_exposed=link.is_exposed,
+    )
+    central = limits.central_epsilon(survey)
+    if exceeds(first := central or first_cost(survey), budget):
         raise InvalidValueError(
-            f"One set of answers costs an epsilon of {epsilon_text(first)}, which is above the "
-            f"lifetime budget of {budget:g}. Ask less, or raise --lifetime-budget."
+            f"One set of answers costs {limits.judged(survey)} of {epsilon_text(first)}, which is "
+            f"above the lifetime budget of {budget:g}. Ask less, or raise --lifetime-budget."
+            + limits.about_shuffler(survey)
         )
-    Limits(link.survey_id, math.inf, budget, frozenset(survey.units), True).check(survey)
+    limits.check(survey)
     one_of(consent, "--consent", ("opt-in", "opt-out"))
-    return Plan(survey, url.strip(), name, consent, budget if math.isfinite(budget) else None)
+    limit = budget if math.isfinite(budget) else None
+    return Plan(survey, url.strip(), name, consent, limit, central)
+
+
+def _check_shuffled(survey: Survey) -> None:
+    if survey.collection.invitations:
+        raise InvalidValueError(
+            "Every copy of an app has the same link, so a bundle cannot use invitations, and with "
+            "[shuffler] they are on unless you write invitations = false. Your users then trust "
+            "that nobody fills the crowd with made-up reports."
+        )
+    if lacks_key(survey):
+        raise InvalidValueError(
+            "With [shuffler], a bundle pins the collector's public_key, which this file lacks. "
+            "Serve the survey, save it from the collector's own address, and bundle that file: "
+            f"curl -o served.json https://COLLECTOR/v1/surveys/{survey.id}"
+        )
+    check_sealable(survey)
 
 
 def _check_always_sendable(question: Question) -> None:

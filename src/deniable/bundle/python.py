@@ -34,6 +34,7 @@ _telemetry = _Telemetry(
     late_days={late_days!a},
     kinds={kinds!a},
     opt_out={opt_out!a},
+    seals={seals!a},
 )
 start = _telemetry.start
 set = _telemetry.set
@@ -67,6 +68,7 @@ def files(plan: Plan) -> dict[str, str]:
         late_days=survey.collection.late_days,
         kinds={name: question.domain.kind for name, question in survey.questions.items()},
         opt_out=plan.consent == "opt-out",
+        seals=survey.shuffler is not None,
     )
     own = {"__init__.py": init, "__init__.pyi": _stub(plan), "pinned.py": _pinned(plan)}
     copied = dict(sources(resources.files("deniable.device"), "device/", ".py"))

@@ -26,9 +26,9 @@ class Limits:
 
     def central_epsilon(self, survey: Survey) -> float | None:
         """What is judged and charged in place of the local epsilon, if anything is."""
-        shuffler = survey.shuffler
-        is_trusted = self.trust_shuffler and shuffler and shuffler.delta <= MAX_TRUSTED_DELTA
-        return shuffler.epsilon if shuffler and is_trusted else None
+        if self.trust_shuffler and survey.shuffler and survey.shuffler.delta <= MAX_TRUSTED_DELTA:
+            return survey.shuffler.epsilon
+        return None
 
     def check(self, survey: Survey) -> None:
         """Refuse a survey that asks too much. Every figure comes from the sampled parameters."""
@@ -58,7 +58,7 @@ class Limits:
                     "give the answer away. Its curator must add permanent_epsilon."
                 )
         if excess := self._excess(survey):
-            raise InvalidValueError(excess + self._about_shuffler(survey))
+            raise InvalidValueError(excess + self.about_shuffler(survey))
         specs = [unit.spec for unit in survey.units.values()]
         if sum(spec.points for spec in specs if isinstance(spec, Projective)) > MAX_POINTS:
             raise InvalidValueError(
@@ -75,21 +75,27 @@ class Limits:
         """Which limit the survey's epsilon passes, if any."""
         central = self.central_epsilon(survey)
         one, first = central or survey.epsilon, central or first_cost(survey)
-        kind = "a central" if central else "a local" if survey.shuffler else "an"
+        judged = self.judged(survey)
         if first and one > self.max_epsilon:
             return (
-                f"One submission costs {kind} epsilon of {one:.10g}, which is above "
+                f"One submission costs {judged} of {one:.10g}, which is above "
                 f"max_epsilon={self.max_epsilon:g}. Do not answer, or raise max_epsilon."
             )
         if exceeds(first, self.lifetime_budget):
             return (
-                f"Over all rounds, one set of answers costs {kind} epsilon of {first:.10g}, which "
+                f"Over all rounds, one set of answers costs {judged} of {first:.10g}, which "
                 f"is above lifetime_budget={self.lifetime_budget:g} (by default it is "
                 "max_epsilon). Do not answer, or raise lifetime_budget."
             )
         return ""
 
-    def _about_shuffler(self, survey: Survey) -> str:
+    def judged(self, survey: Survey) -> str:
+        if survey.shuffler is None:
+            return "an epsilon"
+        return "a central epsilon" if self.central_epsilon(survey) else "a local epsilon"
+
+    def about_shuffler(self, survey: Survey) -> str:
+        """What to add to a refusal for too great an epsilon."""
         if survey.shuffler is None:
             return ""
         if survey.shuffler.delta > MAX_TRUSTED_DELTA:

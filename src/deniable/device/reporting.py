@@ -17,7 +17,7 @@ from .survey import Survey
 
 
 class Reporter(Client):
-    """A client that never asks the collector anything, and always has a report to give."""
+    """A client that takes nothing from the network, and always has a report to give."""
 
     def __init__(self, pinned: str, folder: Folder) -> None:
         settings = json.loads(pinned)
@@ -31,8 +31,11 @@ class Reporter(Client):
             max_epsilon=math.inf,  # The app chose this survey.
             allow_unprotected=self.survey.units,
             allow_per_round=True,
+            trust_shuffler=True,  # And this link.
             lifetime_budget=settings["lifetime_budget"] or math.inf,
         )
+        self.origin = self._link.origin
+        self.central_epsilon = self._limits.central_epsilon(self.survey)
 
     def report(self) -> bool:
         """Whether all was delivered. A kill at any point leaves the rest to the next call."""

@@ -19,6 +19,7 @@ _CHILD = """
 import sys
 bundle = sys.modules["bundle"] = type(sys)("bundle")
 bundle.__path__ = [sys.argv[1]]
+sys.path += sys.argv[3:]
 from bundle.device.reporting import report_quietly
 from bundle.pinned import PINNED
 report_quietly(PINNED, sys.argv[2])
@@ -60,6 +61,7 @@ class Telemetry:
         late_days: int,
         kinds: dict[str, str],
         opt_out: bool,
+        seals: bool = False,
     ) -> None:
         self._pinned = pinned
         self._folder_name = folder_name
@@ -67,6 +69,7 @@ class Telemetry:
         self._late_days = late_days
         self._kinds = kinds
         self._opt_out = opt_out
+        self._seals = seals
         self._quietly = _Quietly()
         self._folder = self._folder_in(default_folder())
         self._started = False
@@ -211,8 +214,10 @@ class Telemetry:
             return
         bundle = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
         flags = "-ISB" if sys.dont_write_bytecode else "-IS"
+        # It has only the standard library, unless it must find `cryptography` where the app would.
+        paths = filter(os.path.isabs, sys.path if self._seals else [])
         child = subprocess.Popen(
-            [sys.executable, flags, "-c", _CHILD, bundle, self._folder.path],
+            [sys.executable, flags, "-c", _CHILD, bundle, self._folder.path, *paths],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
