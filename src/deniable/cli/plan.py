@@ -18,6 +18,7 @@ _POWER = "Power of a classic design"
     flag("respondents", int, "How many people answer."),
     flag("margin", float, "Half an interval's width: 0.02 is ±2 points."),
     flag("change", float, "A change to see between two rounds: 0.02 is 2 points."),
+    flag("crowd", int, "Compare with a shuffler that mixes at least this many people."),
     flag("confidence", float, "Of the intervals.", default=0.95),
     flag("max_bits", int, "The longest report allowed."),
 )

@@ -14,7 +14,7 @@ from deniable.mechanisms.choose import NAMES
 from deniable.planning.expected import Variance, variances
 from deniable.render.catalogue import say
 from deniable.survey.joint import table_law
-from deniable.survey.question_types import QUESTION_TYPES
+from deniable.survey.question_types import QUESTION_TYPES, QuestionType
 from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
 
@@ -65,9 +65,14 @@ def with_other_ask(survey: Survey) -> Survey:
     total = Fraction(f"{survey.epsilon:.6f}")  # As it was typed: each law costs a little less.
     share = total / len(paying) if changed.ask == "all" else total
     checked_epsilon(share, "each report's epsilon")
-    units = {name: replace(unit, spec=_law_at(unit, share)) for name, unit in paying.items()}
+    return with_laws(changed, {name: _law_at(unit, share) for name, unit in paying.items()})
+
+
+def with_laws(survey: Survey, laws: Mapping[str, Spec[Any]]) -> Survey:
+    """`laws` has every table, and any of the other units."""
+    units = {name: replace(survey.units[name], spec=law) for name, law in laws.items()}
     return replace(
-        changed,
+        survey,
         questions={name: units.get(name, question) for name, question in survey.questions.items()},
         tables={name: units[name] for name in survey.tables},
     )
@@ -77,15 +82,20 @@ def _law_at(unit: Question, epsilon: Fraction) -> Spec[Any]:
     """What the survey file would resolve this unit to, if it left the epsilon to the survey."""
     if unit.members:
         return table_law(len(unit.spec.domain), epsilon)
-    kind, name = QUESTION_TYPES[unit.sent_type], unit.spec.name
-    # A mechanism's attributes are named as the file's keys are.
-    kept = kind.model_fields.keys() - {"epsilon", "p", "q", "categories"}
-    keys = {key: getattr(unit.mechanism, key) for key in kept if hasattr(unit.mechanism, key)}
-    if unit.categories:
-        keys["categories"] = unit.categories.labels
-    request = kind.model_construct(**keys)
+    request, name = request_of(unit), unit.spec.name
     with naming(f"question {unit.id!r}"):
         own = min(max(unit.spec.epsilon, float(MIN_EPSILON)), MAX_EPSILON)
         if name in NAMES and request.build(own).spec.name != name:  # So the file named it.
             request = request.model_copy(update={"mechanism": name})
         return request.build(epsilon).spec
+
+
+def request_of(question: Question) -> QuestionType:
+    """Its keys in a survey file, but for those that set its mechanism and its epsilon."""
+    kind, mechanism = QUESTION_TYPES[question.sent_type], question.mechanism
+    # A mechanism's attributes are named as the file's keys are.
+    kept = kind.model_fields.keys() - {"epsilon", "p", "q", "categories"}
+    keys = {key: getattr(mechanism, key) for key in kept if hasattr(mechanism, key)}
+    if question.categories:
+        keys["categories"] = question.categories.labels
+    return kind.model_construct(**keys)

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 from deniable.device.client import Client
@@ -13,8 +14,9 @@ from deniable.device.memory import exceeds
 from deniable.device.repeated import Repeated
 from deniable.device.rounds import CALENDAR, MOST_IN_A_YEAR
 from deniable.device.survey import Survey
+from deniable.planning.promises import delta_warnings
 from deniable.render.catalogue import say
-from deniable.render.epsilon import epsilon_text
+from deniable.render.epsilon import delta_text, epsilon_text
 
 # A client's default limit on one submission, which is also its lifetime budget and a bundle's.
 DEFAULT_BUDGET: float = inspect.signature(Client).parameters["max_epsilon"].default
@@ -22,14 +24,25 @@ DEFAULT_BUDGET: float = inspect.signature(Client).parameters["max_epsilon"].defa
 
 def budget_notes(survey: Survey) -> list[str]:
     """What a plan says of a survey, besides its accuracy."""
-    return [*per_round_notes(survey), *_staleness(survey), *refusals(survey)]
+    warnings = [*delta_warnings(survey.shuffler), *refusals(survey)]
+    return [*per_round_notes(survey), *_staleness(survey), *warnings]
 
 
 def per_round_notes(survey: Survey) -> Iterator[str]:
     if survey.budget_per != "round" or not math.isfinite(survey.epsilon):
         return
+    rounds = MOST_IN_A_YEAR.get(str(survey.collection.rounds))
+    if rounds and (shuffler := survey.shuffler):
+        yield say(
+            "plan.shuffler.year",
+            rounds=rounds,
+            central=epsilon_text(rounds * shuffler.epsilon),
+            delta=delta_text(min(rounds * shuffler.delta, 1)),
+            local=epsilon_text(rounds * survey.epsilon),
+        )
+        return
     yield say("plan.budget.per_round", epsilon=epsilon_text(survey.epsilon))
-    if rounds := MOST_IN_A_YEAR.get(str(survey.collection.rounds)):
+    if rounds:
         yield say("plan.budget.year", rounds=rounds, epsilon=epsilon_text(rounds * survey.epsilon))
     else:
         yield say("plan.budget.manual")
@@ -38,14 +51,19 @@ def per_round_notes(survey: Survey) -> Iterator[str]:
 def refusals(survey: Survey) -> list[str]:
     """Why a client with default arguments would refuse the survey, in the device's own words."""
     causes = []
+    default = Limits(survey.id, DEFAULT_BUDGET, DEFAULT_BUDGET, frozenset())
+    central = replace(default, trust_shuffler=True).central_epsilon(survey)
+    needs_trust = central is not None and central <= DEFAULT_BUDGET < survey.epsilon
     # A device stops at the first cause. Agreeing to one brings out the next.
     for per_round, agreed in product((False, True), ((), survey.units)):
-        limits = Limits(survey.id, DEFAULT_BUDGET, DEFAULT_BUDGET, frozenset(agreed), per_round)
+        limits = replace(default, allow_unprotected=frozenset(agreed), allow_per_round=per_round)
         try:
-            limits.check(survey)
+            replace(limits, trust_shuffler=needs_trust).check(survey)
         except InvalidValueError as error:
             causes.append(str(error))
-    return [say("plan.budget.refused", cause=cause) for cause in dict.fromkeys(causes)]
+    local, limit = epsilon_text(survey.epsilon), f"{DEFAULT_BUDGET:g}"
+    trust = [say("plan.budget.needs_trust", local=local, limit=limit)] * needs_trust
+    return trust + [say("plan.budget.refused", cause=cause) for cause in dict.fromkeys(causes)]
 
 
 def _staleness(survey: Survey) -> Iterator[str]:

@@ -8,13 +8,15 @@ from typing import Any
 
 from deniable.bulk.scales import ends_on_scale
 from deniable.device.errors import InvalidValueError
+from deniable.device.shuffling import Shuffler
 from deniable.mechanisms.base import Mechanism
 from deniable.planning.budget import budget_notes
 from deniable.planning.expected import Variance, variances
 from deniable.planning.margins import reports_needed, z_of
+from deniable.planning.promises import epsilon_notes, shuffler_entry, shuffler_of
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import confidence_text
-from deniable.render.epsilon import epsilon_meaning, json_epsilon
+from deniable.render.epsilon import json_epsilon
 from deniable.render.tables import Displayed, Table
 from deniable.survey.question_types import QUESTION_TYPES, type_name
 from deniable.survey.survey import Survey
@@ -32,6 +34,7 @@ class ChangePlan(Displayed):
     confidence: float
     _rows: Sequence[Mapping[str, Any]]
     _notes: Sequence[str]
+    _shuffler: Shuffler | None = None
 
     @property
     def needed(self) -> dict[str, int]:
@@ -47,6 +50,7 @@ class ChangePlan(Displayed):
         stated = ("change", "power", "confidence", "respondents")
         return {
             "epsilon": json_epsilon(self.epsilon),
+            **shuffler_entry(self._shuffler),
             **{key: getattr(self, key) for key in stated},
             "questions": {row.pop("question"): row for row in self.as_rows()},
             "notes": plain(list(self._notes)),
@@ -70,7 +74,8 @@ def plan_change(fixed: Survey | Mechanism, change: float, confidence: float) -> 
             "change is a share, or a part of a number's range, so it must be between 0 and 1; "
             f"got {change:g}. For two percentage points, write 0.02."
         )
-    notes = [epsilon_meaning(fixed.epsilon)]
+    shuffler = shuffler_of(fixed)
+    notes = epsilon_notes(fixed.epsilon, shuffler)
     if isinstance(fixed, Survey):
         found = variances(fixed)
         asked = {name: (q.sent_type, q.spec) for name, q in fixed.questions.items()}
@@ -87,8 +92,9 @@ def plan_change(fixed: Survey | Mechanism, change: float, confidence: float) -> 
             of, size = "log mean" if domain.scale == "log" else of, change * (high - low)
         # Each of the two rounds adds its variance to the difference.
         needed = reports_needed(2 * found[name].worst, size, z)
+        needed = max(needed, shuffler.crowd) if shuffler else needed
         rows.append({"question": name, "of": of, "change": size, "respondents": needed})
-    return ChangePlan(fixed.epsilon, change, POWER, confidence, rows, notes)
+    return ChangePlan(fixed.epsilon, change, POWER, confidence, rows, notes, shuffler)
 
 
 def _change_text(row: Mapping[str, Any]) -> str:

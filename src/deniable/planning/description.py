@@ -12,6 +12,8 @@ from deniable.device.question import used
 from deniable.mechanisms.repeated import Repeated
 from deniable.planning.budget import per_round_notes, refusals
 from deniable.planning.explanation import explanation
+from deniable.planning.parties import shuffler_warnings, stored_by_two, who_sees_what
+from deniable.planning.promises import epsilon_notes, shuffler_entry
 from deniable.render.catalogue import look_up, say
 from deniable.render.display import mechanism_text
 from deniable.render.epsilon import epsilon_meaning, epsilon_text
@@ -33,8 +35,10 @@ def describe(survey: Survey) -> Printout:
         | {"description": table.spec.describe()}
         for name, table in survey.tables.items()
     }
+    parties = who_sees_what(survey)
     document = {
         **{key: resolved[key] for key in ("id", "title", "fingerprint", "epsilon", "ask")},
+        **shuffler_entry(survey.shuffler),
         "edition": survey.edition,
         "budget_per": survey.budget_per,
         "questions": {
@@ -43,9 +47,10 @@ def describe(survey: Survey) -> Printout:
         },
         **used(tables=joint),
         "privacy": _privacy(survey),
-        "stored": _stored(survey),
+        **used(who_sees_what=parties),
+        "stored": stored_by_two(survey) if survey.shuffler else _stored(survey),
         "not_protected": _not_protected(survey),
-        **used(warnings=refusals(survey)),
+        **used(warnings=[*shuffler_warnings(survey), *refusals(survey)]),
     }
     stated = {key: getattr(survey, key) for key in ("id", "fingerprint", "consent", "contact")}
     header = [say(f"describe.{key}", **stated) for key, value in stated.items() if value]
@@ -57,6 +62,7 @@ def describe(survey: Survey) -> Printout:
     sections = [
         (survey.title or survey.id, header),
         (say("describe.privacy.title"), document["privacy"]),
+        *[(say("describe.shuffler.title"), parties)] * bool(parties),
         *(
             (
                 say("describe.question.title", id=name, text=question.text),
@@ -118,6 +124,13 @@ def _unaccented(text: str) -> str:
 def _privacy(survey: Survey) -> list[str]:
     if not math.isfinite(survey.epsilon):
         return [say("describe.privacy.none")]
+    if survey.shuffler:
+        lines = [
+            *epsilon_notes(survey.epsilon, survey.shuffler),
+            say("describe.shuffler.each_local"),
+        ]
+        lines += [say("describe.tables.meaning")] * bool(survey.tables)
+        return [*lines, *per_round_notes(survey)]
     key = f"describe.privacy.ask_{survey.ask}{'_tables' if survey.tables else ''}"
     lines = [say(key, epsilon=epsilon_text(survey.epsilon)), epsilon_meaning(survey.epsilon)]
     if survey.tables:

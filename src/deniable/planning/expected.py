@@ -1,5 +1,6 @@
 """The errors that theory gives a survey's figures. A variance here is for one respondent."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -25,15 +26,22 @@ class Variance:
     reach: Fraction  # The part of the respondents who report on it.
     worst: float  # Of any share, or of the mean, whatever the answers.
     usual: float  # Of a share if all answers are equally common. For other types, the worst.
+    share: float = 0  # Each of those equal shares.
+
+    @property
+    def noise(self) -> float:
+        """`usual`, about the respondents' own share."""
+        return max(self.usual - self.share * (1 - self.share), sys.float_info.min)
 
     @classmethod
     def of(cls, mechanism: Mechanism, split: int = 1) -> "Variance":
         """If one respondent in `split` is asked."""
         worst = usual = mechanism.decoder.worst_variance()
+        share = 0.0
         if isinstance(mechanism, CategoricalMechanism) and mechanism.spec.domain.kind != "multi":
             k = mechanism.decoder.k
-            usual = (mechanism.decoder.total_variance() + 1 - 1 / k) / k
-        return cls(Fraction(1, split), split * worst, split * usual)
+            usual, share = (mechanism.decoder.total_variance() + 1 - 1 / k) / k, 1 / k
+        return cls(Fraction(1, split), split * worst, split * usual, share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +61,7 @@ class ExpectedTables:
         cells, n = Cells(self._pooled, names), self._respondents
         usual = float(np.mean(cells.errors**2))
         reach = Fraction(self._pooled.people(names), n)
-        return Variance(reach, n * cells.largest_error**2, n * usual)
+        return Variance(reach, n * cells.largest_error**2, n * usual, 1 / cells.shares.size)
 
     def likeness(self, names: Names) -> tuple[Any, ...]:
         """With equal shares, figures of one likeness have one variance."""

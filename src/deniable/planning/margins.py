@@ -9,14 +9,16 @@ from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.render.catalogue import say
 
 
-def noise_warning(mechanism: Mechanism, reports: int, confidence: float) -> list[str]:
+def noise_warning(
+    mechanism: Mechanism, reports: int, confidence: float, wording: str = "plan.lost_in_noise"
+) -> list[str]:
     """A warning, if a category of average size would be lost in the noise."""
     if not isinstance(mechanism, CategoricalMechanism) or not hasattr(mechanism, "q"):
         return []
     needed = reports_needed(variance_at_zero(mechanism), 1 / mechanism.decoder.k, z_of(confidence))
     if reports >= needed:
         return []
-    return [say("plan.lost_in_noise", share=f"{100 / mechanism.decoder.k:.2g}%", needed=needed)]
+    return [say(wording, share=f"{100 / mechanism.decoder.k:.2g}%", needed=needed)]
 
 
 def share_margin(margin: float | None) -> float:

@@ -7,6 +7,7 @@ from deniable.analysis.power import power as power_of
 from deniable.analysis.power import sample_size
 from deniable.designs import exposure, yes_no_design
 from deniable.device.errors import InvalidValueError
+from deniable.planning.crowd import plan_crowd
 from deniable.planning.plans import plan
 from deniable.render.catalogue import say
 from deniable.render.epsilon import epsilon_meaning, json_epsilon
@@ -15,7 +16,11 @@ from deniable.survey.survey import Survey
 
 
 def requested_plan(
-    survey: Path | None, test: dict[str, Any], categories: str | None, **accuracy: Any
+    survey: Path | None,
+    test: dict[str, Any],
+    categories: str | None,
+    crowd: int | None,
+    **accuracy: Any,
 ) -> Any:
     """`test` has the keywords of `_power_plan`, and `accuracy` those of `plan`."""
     if [survey, categories, test["design"]].count(None) != 2:
@@ -24,14 +29,15 @@ def requested_plan(
             "Try: deniable plan --categories 14 --epsilon 2 --margin 0.02"
         )
     if test["design"] is not None:
-        if any(accuracy[key] is not None for key in ("epsilon", "margin", "max_bits", "change")):
+        others = [crowd, *(accuracy[key] for key in ("epsilon", "margin", "max_bits", "change"))]
+        if any(value is not None for value in others):
             raise InvalidValueError(
                 "--design goes with --prevalence, and --respondents or --power."
             )
         return _power_plan(accuracy["respondents"], **test)
     if test["prevalence"] is not None or test["power"] is not None:
         raise InvalidValueError('--prevalence and --power need --design, such as "warner:p=0.7".')
-    subject: Any
+    subject: int | Path
     try:
         subject = int(categories or "")
     except ValueError:
@@ -39,8 +45,10 @@ def requested_plan(
             raise InvalidValueError(
                 f"--categories takes a number, such as 14, or a survey file; got {categories!r}."
             ) from None
-        subject = Survey.load(survey or str(categories))
-    return plan(subject, **accuracy)
+        subject = survey or Path(str(categories))
+    if crowd is not None:
+        return plan_crowd(subject, crowd, **accuracy)
+    return plan(subject if isinstance(subject, int) else Survey.load(subject), **accuracy)
 
 
 def _power_plan(respondents: int | None, design: str, power: float | None, **test: Any) -> Printout:

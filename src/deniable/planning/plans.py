@@ -15,6 +15,8 @@ from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.mechanisms.choose import best_of, candidates
 from deniable.planning.change import plan_change
+from deniable.planning.expected import variances
+from deniable.planning.gain import suggestion
 from deniable.planning.margins import (
     margin_text,
     noise_warning,
@@ -24,11 +26,13 @@ from deniable.planning.margins import (
     variance_at_zero,
     z_of,
 )
+from deniable.planning.promises import shuffler_of
 from deniable.planning.survey_plan import plan_fixed
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import confidence_text, mechanism_text
 from deniable.render.epsilon import epsilon_meaning, epsilon_text
 from deniable.render.tables import Displayed, Table
+from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
 
 
@@ -74,7 +78,9 @@ class Plan(Displayed):
 
     def _notes(self) -> list[str]:
         noise = noise_warning(self.mechanism, self.respondents, self.confidence)
-        return [epsilon_meaning(self.epsilon), *noise]
+        alone = Survey("plan", {"plan": Question("plan", "plan", self.mechanism.spec, "plan")})
+        advice = suggestion(alone, {"all": variances(alone)}, self.respondents, self.confidence)
+        return [epsilon_meaning(self.epsilon), *noise, *advice]
 
     def as_tables(self) -> Sequence[Table]:
         rows = [
@@ -115,6 +121,7 @@ def plan(
 
     The margin is half the widest interval that a share can get: 0.02 is two percentage points.
     A `Survey` or a mechanism in place of the categories fixes epsilon, so give one of the others.
+    A survey with a shuffler needs neither: its crowd is the respondents.
     Or give it `change` alone, for the respondents that each of two rounds needs to show that much.
     """
     check_confidence(confidence)
@@ -132,6 +139,8 @@ def plan(
     if margin is not None:
         margin = float(fraction(margin, "margin"))
     if isinstance(categories, Survey | Mechanism):
+        if margin is None and respondents is None and (shuffler := shuffler_of(categories)):
+            respondents = shuffler.crowd
         if epsilon is not None or max_bits is not None or (respondents is None) == (margin is None):
             raise InvalidValueError(
                 "The survey or mechanism already fixes epsilon and the size of a report. "

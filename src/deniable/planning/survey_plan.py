@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
 from deniable.device.errors import InvalidValueError
@@ -10,6 +10,7 @@ from deniable.mechanisms.base import Mechanism
 from deniable.planning.asking import Asking
 from deniable.planning.budget import budget_notes
 from deniable.planning.expected import Variance
+from deniable.planning.gain import ERRORS, Gain, crowd_notes, suggestion
 from deniable.planning.margins import (
     margin_text,
     noise_warning,
@@ -17,9 +18,10 @@ from deniable.planning.margins import (
     share_margin,
     z_of,
 )
+from deniable.planning.promises import epsilon_notes, shuffler_of
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import confidence_text, mechanism_text
-from deniable.render.epsilon import epsilon_meaning, epsilon_text, json_epsilon
+from deniable.render.epsilon import epsilon_text, json_epsilon
 from deniable.render.tables import Displayed, Table
 from deniable.survey.question_types import QUESTION_TYPES, type_name
 from deniable.survey.resolved import Question
@@ -41,6 +43,7 @@ class SurveyPlan(Displayed):
     _rows: Sequence[Row]
     _notes: Sequence[str]
     _asking: Asking | None = None
+    _gain: Gain | None = None
 
     @property
     def margins(self) -> dict[str, float]:
@@ -59,6 +62,9 @@ class SurveyPlan(Displayed):
         if asking := self._asking:
             verdict = plain(asking.verdict)
             document["ask"] = {"written": asking.written, "better": asking.better, "note": verdict}
+        if gain := self._gain:
+            more = {"ask_without": gain.ask, "note": plain(gain.verdict)}
+            document["shuffler"] = asdict(gain.shuffler) | more
         return document | {"notes": plain(list(self._notes))}
 
     def as_rows(self) -> list[dict[str, Any]]:
@@ -83,10 +89,13 @@ class SurveyPlan(Displayed):
         ]
         confidence = confidence_text(self.confidence)
         title = say("plan.survey.title", respondents=self.respondents, confidence=confidence)
-        table = Table(title, look_up("plan.survey.header"), rows, notes, left=(0, 1, 4))
+        header = look_up("plan.shuffler.survey_header" if self._gain else "plan.survey.header")
+        table = Table(title, header, rows, notes, left=(0, 1, 4))
         return [table, *self._comparison(shown), Table("", notes=self._notes)]
 
     def _comparison(self, shown: Sequence[Row]) -> list[Table]:
+        if self._gain:
+            return [self._gain_table(self._gain, shown)]
         if (asking := self._asking) is None:
             return []
         if asking.better is None:
@@ -96,15 +105,32 @@ class SurveyPlan(Displayed):
         notes = [words["legend"], asking.verdict]
         return [Table(words["title"], words["header"], rows, notes, left=(0, 1, 2))]
 
+    def _gain_table(self, gain: Gain, shown: Sequence[Row]) -> Table:
+        if gain.ask is None:
+            return Table("", notes=[gain.verdict])
+
+        def error(row: Row, key: str) -> str:
+            if not _is_of_share(row["type"]) or row[key] >= 1:
+                return _in_units(row, key)
+            people = f"{row[key] * self.respondents:,.1f}"
+            return say("plan.shuffler.people", points=_in_units(row, key), people=people)
+
+        rows = [[row["question"], *(error(row, key) for key in ERRORS)] for row in shown]
+        title = say("plan.shuffler.title", epsilon=epsilon_text(gain.shuffler.epsilon))
+        notes = [say("plan.shuffler.legend", ask=gain.ask), gain.verdict]
+        return Table(title, look_up("plan.shuffler.header"), rows, notes, left=(0, 1, 2))
+
 
 def plan_fixed(
     fixed: Survey | Mechanism, respondents: int | None, margin: float | None, confidence: float
 ) -> SurveyPlan:
-    z, asking = z_of(confidence), None
+    z, shuffler, asking, gain = z_of(confidence), shuffler_of(fixed), None, None
     figures: dict[str, tuple[str, Mechanism | Question]]
     if isinstance(fixed, Survey):
-        asking = Asking.of(fixed)
-        variances = asking.variances[fixed.ask]
+        if shuffler:
+            variances = (gain := Gain.of(fixed, shuffler)).shuffled
+        else:
+            variances = (asking := Asking.of(fixed)).variances[fixed.ask]
         figures = {name: (q.sent_type, q) for name, q in fixed.questions.items()}
         figures |= {name: ("table", table) for name, table in fixed.tables.items()}
     else:
@@ -120,7 +146,11 @@ def plan_fixed(
         split = max(len(fixed.alternatives), 1) if isinstance(fixed, Survey) else 1
         worst = max(variance.worst for variance in of_shares or variances.values())
         respondents = split * reports_needed(worst / split, margin, z)
-    rows, notes, lost = [], [epsilon_meaning(fixed.epsilon)], []
+        respondents = max(respondents, shuffler.crowd) if shuffler else respondents
+    rows, notes, lost = [], epsilon_notes(fixed.epsilon, shuffler), []
+    # With a shuffler, other things help against noise.
+    too_noisy = "plan.shuffler.lost_in_noise" if shuffler else "plan.lost_in_noise"
+    tables_lost = "plan.shuffler.tables_lost" if shuffler else "plan.survey.tables_lost"
     for name, (kind, sender) in figures.items():
         variance, spec = variances[name], sender.spec
         is_member = isinstance(sender, Question) and sender.is_member
@@ -141,13 +171,19 @@ def plan_fixed(
             row |= mechanism.decoder.plan_figures(row["n"])
             if getattr(mechanism, "scale", None) == "log":
                 row["scale"] = "log"
-            notes += [f"{name}: {note}" for note in _question_notes(mechanism, row, confidence)]
+            noise = noise_warning(mechanism, row["n"], confidence, too_noisy)
+            notes += [f"{name}: {note}" for note in (*noise, *_question_notes(mechanism, row))]
+        row |= gain.errors(name, respondents) if gain else {}
         rows.append(row | (_errors(asking, name, respondents) if asking else {}))
     if any(lost):
-        notes.append(say("plan.survey.tables_lost", lost=sum(lost), tables=len(lost)))
+        notes.append(say(tables_lost, lost=sum(lost), tables=len(lost)))
     if isinstance(fixed, Survey):
         notes += budget_notes(fixed)
-    return SurveyPlan(fixed.epsilon, respondents, confidence, rows, notes, asking)
+        if asking:
+            notes += suggestion(fixed, asking.variances, respondents, confidence)
+    if shuffler:
+        notes += crowd_notes(shuffler, respondents)
+    return SurveyPlan(fixed.epsilon, respondents, confidence, rows, notes, asking, gain)
 
 
 def _errors(asking: Asking, name: str, respondents: int) -> dict[str, float | None]:
@@ -155,8 +191,7 @@ def _errors(asking: Asking, name: str, respondents: int) -> dict[str, float | No
     return {f"error_{ask}": found.get(ask) for ask in _ASKS}
 
 
-def _question_notes(mechanism: Mechanism, row: Row, confidence: float) -> Iterator[str]:
-    yield from noise_warning(mechanism, row["n"], confidence)
+def _question_notes(mechanism: Mechanism, row: Row) -> Iterator[str]:
     if lasting := getattr(mechanism, "permanent_epsilon", None):
         yield say("plan.survey.rounds", epsilon=epsilon_text(lasting))
     if share := row.get("smallest_share"):
