@@ -9,6 +9,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from deniable.auditing.central import CentralAudit, measured_rates
 from deniable.auditing.findings import FALSE_ALARM, Audit, SurveyAudit, TableAudit
 from deniable.auditing.game import Game, Score
 from deniable.auditing.subjects import ONE_REPORT, Route, Subject
@@ -32,6 +33,7 @@ _ONE_REPORT_COST = 50
 # It keeps `_FEWEST_TRIALS` while those fit in this many bits, and always enough for a plain leak.
 _ONE_REPORT_BITS, _FEWEST_ONE_REPORT_TRIALS = 1 << 22, 50
 _ONE_REPORT_SHARE = 0.05  # Small, so that the bound from the bulk samplers stays as tight.
+_CENTRAL_SHARE = 0.1  # Of the false-alarm chance, for a shuffler's claim.
 
 
 @overload
@@ -111,10 +113,20 @@ class Auditor:
         laws = {(type(t.mechanism), t.mechanism) for t in survey.tables.values()}
         trials = dict.fromkeys(laws, max(self.trials // max(len(laws), 1), _FEWEST_TRIALS))
         distinct = dict.fromkeys((type(m), m) for m in protected.values())
+        local = 1 - _CENTRAL_SHARE * bool(survey.shuffler)
         audits = {
-            (kind, m): self.mechanism(m, m.epsilon, 1 / len(distinct), trials.get((kind, m)))
+            (kind, m): self.mechanism(m, m.epsilon, local / len(distinct), trials.get((kind, m)))
             for kind, m in distinct
         }
+        central = None
+        if survey.shuffler:
+            false_alarm = FALSE_ALARM * _CENTRAL_SHARE / len(distinct)
+            rates = {
+                key: measured_rates(Route(key[1], "randomize", self._source), x.trials, false_alarm)
+                for key, x in audits.items()
+            }
+            each = [rates[type(m), m] for m in protected.values()]
+            central = CentralAudit.of(survey, survey.shuffler, each)
         found = {name: audits[type(m), m] for name, m in protected.items()}
         tables = {
             name: TableAudit(**vars(found.pop(name)), questions=t.members, cells=len(t.spec.domain))
@@ -122,7 +134,9 @@ class Auditor:
         }
         members = {name: survey.epsilon_of([name]) for name in survey.member_sizes}
         plain = tuple(name for name in survey.units if name not in protected)
-        return SurveyAudit(survey.id, survey.epsilon, self.trials, found, plain, tables, members)
+        return SurveyAudit(
+            survey.id, survey.epsilon, self.trials, found, plain, tables, members, central
+        )
 
     def mechanism(
         self, mechanism: Mechanism, claim: float, share: float = 1, fewer: int | None = None

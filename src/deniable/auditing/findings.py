@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from deniable.auditing.central import CentralAudit
 from deniable.device.joint import Member
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import mechanism_text
@@ -84,10 +85,12 @@ class SurveyAudit(Displayed):
     unprotected: tuple[str, ...]
     tables: Mapping[str, TableAudit] = field(default_factory=dict)
     members: Mapping[str, float] = field(default_factory=dict)  # What each one's tables cost.
+    _central: CentralAudit | None = None
 
     @property
     def passed(self) -> bool:
-        return all(self.questions.values()) and all(self.tables.values())
+        is_broken = self._central and self._central.problems
+        return all(self.questions.values()) and all(self.tables.values()) and not is_broken
 
     def __bool__(self) -> bool:
         return self.passed
@@ -103,6 +106,7 @@ class SurveyAudit(Displayed):
             "questions": {name: audit.to_dict() for name, audit in self.questions.items()},
             "unprotected": list(self.unprotected),
             **({"tables": tables, "members": dict(self.members)} if tables else {}),
+            **({"shuffler": self._central.to_dict()} if self._central else {}),
         }
 
     def as_rows(self) -> list[dict[str, Any]]:
@@ -114,6 +118,10 @@ class SurveyAudit(Displayed):
             {"question": name, "mechanism": Member.name, "epsilon": epsilon}
             for name, epsilon in self.members.items()
         ]
+        if central := self._central:
+            found = central.to_dict()
+            found |= {"problems": " ".join(found["problems"])}
+            rows.append({"question": "", "mechanism": "shuffler", **found})
         return rows + [{"question": name, "mechanism": "unprotected"} for name in self.unprotected]
 
     def _tables_by_law(self) -> dict[str, Audit]:
@@ -141,10 +149,12 @@ class SurveyAudit(Displayed):
             notes.append(say("audit.nothing"))
         elif self.passed:
             epsilon = epsilon_text(self.epsilon)
-            notes.append(say("audit.total", epsilon=epsilon, reading=say("audit.reading")))
+            key = "audit.central.total" if self._central else "audit.total"
+            notes.append(say(key, epsilon=epsilon, reading=say("audit.reading")))
         title = say("audit.title", subject=say("audit.survey", id=self.survey), trials=self.trials)
         header = look_up("audit.survey_header") + look_up("audit.header")
-        return [Table(title, header, rows, notes, left=(0, 1, 5, 6))]
+        local = Table(title, header, rows, notes, left=(0, 1, 5, 6))
+        return [local, self._central.table()] if self._central else [local]
 
 
 def _problems(audit: Audit) -> str:

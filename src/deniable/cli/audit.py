@@ -25,6 +25,7 @@ def command(
 
     Runs the real randomizer and tries to guess the answers from its reports. Exits 1 if that
     works better than epsilon allows, which happens by chance once in a million audits at most.
+    For a survey with a shuffler, it also checks the central epsilon.
     """
     from deniable.auditing.audit import Auditor
     from deniable.survey.survey import Survey
