@@ -9,6 +9,7 @@ import { range } from "./exact.js";
 
 const NEGLIGIBLE = 1e-18;
 const RUN = 100; // Counts that differ by less than one part in so many are taken together.
+const BLOCKS = 1000; // Those who may land in C are counted in blocks: so many to the crowd.
 const CUT_OFF = 1e-17; // More than the three binomials behind one pile leave out.
 const ROUNDING = 1e-6; // Far more than floating point can lose, as a part of epsilon or of delta.
 const STEPS = 32; // Of the grid of losses, up to epsilon, for one pile.
@@ -76,9 +77,12 @@ const doubtsOf = function* (pile, crowd) {
 /** For each number of coins, each value of `lean`, with the chance of the two together. */
 function leansOf({ ratio, k }, crowd) {
   const [inCoins, inC] = k ? [2 / (ratio + k - 1), (k - 2) / (ratio + k - 1)] : [1 / ratio, 0];
-  const found = new Map();
+  const [found, runsOfC] = [new Map(), new Map()];
   for (const { fewest, most, chance } of runsOf(crowd - 1, inCoins)) {
-    const rest = runsOf(crowd - 1 - most, inC && inC / (1 - inCoins));
+    const left = crowd - 1 - most; // Rounded down below, since each number of them is dear.
+    const people = left - (left % (Math.floor(crowd / BLOCKS) + 1));
+    if (!runsOfC.has(people)) runsOfC.set(people, runsOf(people, inC && inC / (1 - inCoins)));
+    const rest = runsOfC.get(people);
     for (const own of [1, 0]) {
       const ownChance = own ? 1 - inC : inC; // That their own report is a coin, or is not.
       if (!ownChance) continue;

@@ -25,7 +25,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -34,6 +34,7 @@ from .laws.randomized_response import RandomizedResponse
 
 _NEGLIGIBLE = 1e-18
 _RUN = 100  # Counts that differ by less than one part in so many are taken together.
+_BLOCKS = 1000  # Those who may land in C are counted in blocks: so many to the crowd.
 _CUT_OFF = 1e-17  # More than the three binomials behind one pile leave out.
 _ROUNDING = 1e-6  # Far more than floating point can lose, as a part of epsilon or of delta.
 _STEPS = 32  # Of the grid of losses, up to epsilon, for one pile.
@@ -122,9 +123,11 @@ def _leans(pile: Pile, crowd: int) -> dict[int, list[tuple[float, float]]]:
     """For each number of coins, each value of `lean`, with the chance of the two together."""
     ratio, k = pile
     in_coins, in_c = (2 / (ratio + k - 1), (k - 2) / (ratio + k - 1)) if k else (1 / ratio, 0.0)
+    runs_of_c = cache(lambda people: list(_runs(people, in_c and in_c / (1 - in_coins))))
     found = defaultdict(list)
     for fewest, most, chance in _runs(crowd - 1, in_coins):
-        rest = list(_runs(crowd - 1 - most, in_c and in_c / (1 - in_coins)))
+        left = crowd - 1 - most  # Rounded down below, since each number of them is dear.
+        rest = runs_of_c(left - left % (crowd // _BLOCKS + 1))
         for own, own_chance in ((1, 1 - in_c), (0, in_c)):  # Whether their own report is a coin.
             coins = most + own
             for c, _, c_chance in rest if own_chance else ():
