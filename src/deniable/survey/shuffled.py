@@ -8,7 +8,7 @@ from itertools import count
 
 from deniable.device.accountant import Losses, Pile, losses
 from deniable.device.errors import InvalidValueError
-from deniable.device.exact import MAX_EPSILON
+from deniable.device.exact import MAX_EPSILON, MIN_EPSILON
 from deniable.device.shuffling import Shuffler
 
 _PLACES = 1000  # Epsilons are whole thousandths, so that every platform resolves the same ones.
@@ -64,7 +64,7 @@ def rough_epsilons(epsilon: float, crowd: int, sizes: Sequence[int]) -> list[Fra
 def central_epsilon(piles: tuple[Pile, ...], crowd: int, delta: float, local: float) -> float:
     """What these piles cost among so many, rounded up. Their `local` epsilon always holds."""
     best, near = local, math.inf
-    while best < 0.9 * near:
+    while MIN_EPSILON < best < 0.9 * near:  # With a large delta it could fall for ever.
         near = best
         best = _least_epsilon(losses(piles, max(crowd, 1), near), delta, near)
     return best
