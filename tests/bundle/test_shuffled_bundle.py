@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import time
 from dataclasses import replace
+from functools import cache
 
 import pytest
 from bundle.bundling import (
@@ -33,7 +34,7 @@ TOML = f"""{PER_ROUND}invitations = false
 [shuffler]
 epsilon = 1
 delta = 1e-6
-crowd = 1000000
+crowd = 1000
 {SHELL}
 [questions.crashed]
 type = "yes-no"
@@ -42,6 +43,7 @@ missing = "None"
 FINDING_CRYPTOGRAPHY = f"sys.path.append({sysconfig.get_path('platlib')!r})\n"
 
 
+@cache
 def served(text=TOML, key=KEY):
     return replace(parse_survey(text), public_key=key)
 
@@ -109,11 +111,12 @@ def test_the_command_and_the_privacy_page_give_both_epsilons(bundle, tmp_path, t
     year = re.search(r"central epsilon is at most 3, and the local one at most (\d+\.\d+)", page)
     assert 0 <= float(year[1]) - 3 * served().epsilon < 0.01
     assert "total central epsilon never passes 3" in page
-    assert "fewer than 1,000,000 devices" in page
+    assert "fewer than 1,000 devices" in page
 
 
 def test_past_its_central_budget_a_device_seals_reports_that_hold_no_answer(bundle, app, mock):
-    bundle(survey := served(), "--lifetime-budget", 10, url=mock.link)
+    mock.serve(survey := served(TOML.replace("1000", "1000000")), served_by="shuffler")
+    bundle(survey, "--lifetime-budget", 10, url=mock.link)
     assert survey.epsilon_of(["shell"]) > 7.2
     assert all(app(week).flush() for week in range(20))
     shells = []
@@ -153,7 +156,7 @@ def test_without_cryptography_the_app_runs_and_its_report_waits(bundle, mock, tm
 
 
 def test_an_app_reports_through_the_two_real_services(bundle, tmp_path):
-    text = TOML.replace("1000000", "2").replace("[shuffler]", "min_respondents = 1\n[shuffler]")
+    text = TOML.replace("1000", "2").replace("[shuffler]", "min_respondents = 1\n[shuffler]")
     with both(tmp_path, text) as (collector, shuffler):
         saved = collector.public.get("/v1/surveys/work").text
         assert bundle(saved, "--consent", "opt-out", url=shuffler.link("work")).status == 0

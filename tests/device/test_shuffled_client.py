@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from device.mock_collector import JOBS, hang_up, survey
+from device.mock_collector import JOBS, error, hang_up, survey
 from support.surveys import parse_survey
 
 import deniable as dn
@@ -251,3 +251,11 @@ def test_without_cryptography_nothing_is_charged(trusting, untouched, monkeypatc
     with pytest.raises(dn.DeniableError, match="pip install cryptography"):
         trusting().submit(ANSWERS)
     assert untouched()
+
+
+@pytest.mark.parametrize(("status", "code"), [(403, "shuffler_only"), (409, "copied_report")])
+def test_a_refusal_for_the_route_or_a_copy_drops_the_submission(mock, trusting, status, code):
+    mock.on_post = error(status, code)
+    receipt = trusting().submit(ANSWERS)
+    assert (receipt.status, receipt.queued) == ("dropped", 0)
+    assert code in receipt.reason
