@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from deniable.bulk.columns import Column, Frame, as_column
+from deniable.bulk.columns import Column, Frame, as_column, matching_columns
 from deniable.bulk.groups import Factor, group_order, grouped, look_alike_notes, marker_notes
 from deniable.device import cells
 from deniable.device.errors import InvalidValueError, counted, listing
@@ -16,6 +16,7 @@ from deniable.estimation.intervals import Floats
 from deniable.mechanisms.base import Mechanism
 from deniable.mechanisms.categorical import CategoricalMechanism
 from deniable.render.catalogue import say
+from deniable.results.shuffled import Shuffled
 from deniable.survey.kept import decimal_mark, holds_codes
 from deniable.survey.responses import SurveyReports
 
@@ -38,9 +39,12 @@ class Data(Frame):
         self.reports = table if isinstance(table, SurveyReports) else None
         self.index = table.index if _is_pandas(table) else None
         self.notes: list[str] = []  # About the columns that have been read.
+        self._pile: list[int] | None = None  # Of mixed reports, the column that is being analysed.
         if isinstance(table, SurveyReports):
             super().__init__(table.kept)
             self.names, self.rows = [*table, *self.names], len(table)
+            if shuffled := Shuffled.of(table.survey, [len(table)]):
+                self.notes += [*shuffled.cautions, shuffled.note]
         elif isinstance(table, Mapping):
             columns = {name: _sized(values) for name, values in table.items()}
             super().__init__(columns)
@@ -51,6 +55,8 @@ class Data(Frame):
 
     def mechanism(self, source: Any) -> Mechanism | None:
         """The mechanism, if this names a question in a survey's reports."""
+        if self.reports is not None and self.reports.survey.shuffler:
+            self._require_one_pile(source)
         if self.reports is None or not isinstance(source, str):
             return None
         survey = self.reports.survey
@@ -129,6 +135,19 @@ class Data(Frame):
                 problem = f"{number.problem}. {number.fix}"
             raise CellError(title(source, role), position, f"the value {problem}")
         return np.array([x if isinstance(x, float) else math.nan for x in found])[column.indices]
+
+    def _require_one_pile(self, source: Any) -> None:
+        """Every way to a column passes here, so nothing is ever set beside a mixed report."""
+        named = matching_columns(source, self.names) if isinstance(source, str) else None
+        self._pile = named if self._pile is None else self._pile
+        if named is None or named != self._pile:
+            other = "values for each row" if named is None else repr(source)
+            raise InvalidValueError(
+                "These reports were mixed, so a row is not a person, and a question cannot be "
+                f"linked to {other}. Analyse one question "
+                "at a time, with no groups, weights or clusters. To relate questions, list them "
+                "together in the survey's `tables`, and use `deniable estimate`."
+            )
 
     def _is_kept(self, source: Any) -> bool:
         return self.reports is not None and isinstance(source, str) and not self.mechanism(source)

@@ -117,3 +117,12 @@ def uniform_below(source: RandomSource, sizes: NDArray[np.int64]) -> NDArray[np.
     if len(rejected):
         drawn[rejected] = uniform_below(source, sizes[rejected])
     return drawn
+
+
+def permutation(source: RandomSource, count: int) -> NDArray[np.intp]:
+    """Sorting by random keys is exactly uniform, given that no two are equal."""
+    while True:
+        keys = source.draw(count, np.uint64)
+        order = keys.argsort()
+        if np.diff(keys[order]).all():
+            return order

@@ -45,6 +45,8 @@ def command(
             reports, output, note=note, progress=progress, **how
         )
     note(say("exchange.export.wrote", n=rows, path=output, codebook=codebook))
+    if dataset.survey.shuffler:
+        note(say("shuffled.not_people"))
     questions = dataset.survey.questions
     if any(question.protect for question in questions.values()):
         note(say("exchange.export.biased"))

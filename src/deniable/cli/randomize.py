@@ -46,15 +46,23 @@ def command(
 ) -> None:
     """Turn a table of true answers into a file of randomized reports.
 
-    Rows keep their order. No other column is carried over unless `--keep` names it.
+    Rows keep their order, unless the survey has a shuffler. No other column is carried over unless
+    `--keep` names it.
     """
+    from deniable.results.shuffled import Shuffled
     from deniable.stored.randomizing import randomize_file
 
     with progress_bar("Randomizing") as progress:
         survey, rows = randomize_file(
             file, read_options, survey_file, output, note=note, progress=progress, **how
         )
-    note(say("commands.randomize.wrote", n=rows, path=output, epsilon=epsilon_text(survey.epsilon)))
+    if shuffled := Shuffled.of(survey, [rows]):
+        note(say("shuffled.wrote", n=rows, path=output))
+        note(say("shuffled.not_people"))
+        note(shuffled.note)
+    else:
+        epsilon = epsilon_text(survey.epsilon)
+        note(say("commands.randomize.wrote", n=rows, path=output, epsilon=epsilon))
     if plain := [*(name for name, q in survey.questions.items() if not q.protect), *how["keep"]]:
         note(say("commands.randomize.not_protected", columns=listing(plain)))
     if how["insecure_seed"] is not None:

@@ -49,7 +49,8 @@ def randomize(
 
     The file holds one report for each person, in order, even if workers die on the way. It
     appears only once every answer has been checked. `scheduler` is an address or a Dask client;
-    the default is the current client, or else this machine's threads.
+    the default is the current client, or else this machine's threads. The reports of a survey
+    with a shuffler are mixed on this machine, so there a row is not a person.
     """
     inputs = [] if is_frame(table) else files_of(table)
     if not isinstance(survey, Survey):
@@ -63,7 +64,8 @@ def randomize(
     with closing(
         randomized_pieces(scheduler, inputs or table, randomizer, insecure_seed)
     ) as pieces:
-        return publish(pieces, survey, output, force, partial(warnings.warn, stacklevel=3))
+        warn = partial(warnings.warn, stacklevel=3)
+        return publish(pieces, survey, output, force, RandomSource(insecure_seed), warn)
 
 
 def randomized_pieces(

@@ -26,6 +26,7 @@ from deniable.results.groups import Finding
 from deniable.results.model import Results, entries_of, passed_on, questions_and_tables
 from deniable.results.page import for_page
 from deniable.results.pool import Totals
+from deniable.results.shuffled import Shuffled, shuffled_key
 
 Format: TypeAlias = Literal["json", "csv", "html"]
 
@@ -79,7 +80,7 @@ def of_round(
     key, version = (stored.number, round, query), (_version(standing, [round], query), warnings)
     if isinstance(answer := kept.get(key, version), Answer):
         return answer
-    size, sums = standing.sizes[round], Totals(stored.survey, {})
+    size, sums = standing.sizes[round], Totals(stored.survey, {}, smallest=standing.sizes[round])
     if standing.shows(round):
         sums = yield from totals.of_round(database, stored, round, query.edition, query.by)
         size = sums.people()
@@ -162,6 +163,7 @@ def _written(
         "simulated": any(finding.simulated for finding in findings.values()),
         "confidence": query.estimator.confidence,
         "interval": query.estimator.interval,
+        **shuffled_key(Shuffled.of_totals(sums, max(stored.settings.min_respondents, 1))),
         **questions_and_tables((yield from _questions(shown, query)).items()),
         **heading,
     }

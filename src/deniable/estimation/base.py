@@ -143,6 +143,11 @@ def with_truth(estimate: AnyEstimate, truth: Mapping[Any, float]) -> AnyEstimate
     return replace(estimate, _truth=truth)  # type: ignore[type-var]
 
 
+def with_note(estimate: AnyEstimate, note: str) -> AnyEstimate:
+    basis = replace(estimate._basis, notes=(*estimate._basis.notes, note))
+    return replace(estimate, _basis=basis)  # type: ignore[type-var]
+
+
 class Decoder(ABC, Generic[K]):
     def __init__(self, kernel: K) -> None:
         self.kernel = kernel

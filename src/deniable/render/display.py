@@ -25,7 +25,7 @@ _BAR_CELLS = 16
 # The notes which say that the figures are wrong, and not merely uncertain.
 _WARNINGS = ("results.misfit", "results.misfit_or_blanks")
 # Those that warn about all questions at once, and leave the figures right for whoever reported.
-_CAUTIONS = ("editions.falling_away",)
+_CAUTIONS = ("editions.falling_away", "shuffled.small_crowd")
 
 
 def mechanism_text(name: str) -> str:
@@ -52,6 +52,11 @@ def mean_name(entry: Json) -> str:
 
 def note_keys(entry: Json) -> set[str | None]:
     return set(map(key_of, entry.get("notes", ())))
+
+
+def is_on_mixing(note: str) -> bool:
+    """Whether it gives a shuffled survey's two epsilons. Each entry has it; results say it once."""
+    return key_of(note) == "shuffled.epsilons"
 
 
 def is_for_mean(entry: Json) -> bool:
@@ -130,7 +135,10 @@ def printed_decimals(rows: Sequence[Json]) -> int:
 def summary(entry: Json) -> str:
     """One line on where the figures come from."""
     mechanism, epsilon = mechanism_text(entry["mechanism"]), epsilon_text(entry["epsilon"])
-    key = "joint.summary_of_group" if entry.get("n_is_estimate") else "results.summary"
+    whole, of_group = "results.summary", "joint.summary_of_group"
+    if any(map(is_on_mixing, entry.get("notes", ()))):
+        whole, of_group = "shuffled.summary", "shuffled.summary_of_group"
+    key = of_group if entry.get("n_is_estimate") else whole
     return say(key, mechanism=mechanism, epsilon=epsilon, n=entry["n"])
 
 

@@ -16,6 +16,7 @@ from deniable.render.display import (
     Json,
     cautions_in,
     entries_in,
+    is_on_mixing,
     mean_name,
     quantiles,
     warnings_of,
@@ -42,12 +43,17 @@ def results_tables(document: Json) -> Iterator[Table]:
     said: set[str] = set()
     if cautions := _cautions(document):
         yield Table("", warnings=cautions)
+    on_mixing: dict[str, None] = {}
     for table in _every_table(document):
+        on_mixing |= dict.fromkeys(filter(is_on_mixing, table.notes))
+        table = replace(table, notes=[note for note in table.notes if note not in on_mixing])
         if "tables" in document:
             notes = [_again(note) if note in said else note for note in table.notes]
             said.update(table.notes)
             table = replace(table, notes=list(filter(None, notes)))
         yield table
+    if on_mixing:
+        yield Table("", notes=list(on_mixing))
 
 
 def _every_table(document: Json) -> Iterator[Table]:
@@ -99,10 +105,11 @@ def results_rows(document: Json) -> Iterator[dict[str, Any]]:
     """A row for each figure. If any question has groups, every row says which it is about."""
     grouped = any("groups" in entry for _, entry in entries_in(document))
     cautions = cautions_in(document)
+    shuffled = {f"shuffled_{key}": x for key, x in document.get("shuffled", {}).items()}
     for name, question in entries_in(document):
         for group, entry in _parts(question, document):
             about = {"question": name, "group": group} if grouped else {"question": name}
-            basis = {key: entry[key] for key in ("n", "epsilon")}
+            basis = {key: entry[key] for key in ("n", "epsilon")} | shuffled
             basis["simulated"] = document["simulated"]
             basis |= {key: entry[key] for key in ("approximate", "n_is_estimate") if key in entry}
             if "test" in entry:
@@ -117,6 +124,7 @@ def results_rows(document: Json) -> Iterator[dict[str, Any]]:
 def results_notes(document: Json, notes_of: Callable[[Json], list[str]]) -> Iterator[str]:
     """Each note once, with the question and groups that it is about, to go beside the figures."""
     together: dict[str, list[str]] = {}
+    on_mixing: dict[str, None] = {}
     for name, question in entries_in(document):
         places: dict[str, list[str | None]] = {note: [None] for note in notes_of(question)}
         most = len(places) + _MOST_GROUP_NOTES
@@ -128,7 +136,9 @@ def results_notes(document: Json, notes_of: Callable[[Json], list[str]]) -> Iter
             if None not in groups:
                 labels = listing(groups, 5)
                 place = say("results.group", question=name, by=question["by"], group=labels)
-            if "tables" in document:
+            if is_on_mixing(note):
+                on_mixing[note] = None
+            elif "tables" in document:
                 together.setdefault(note, []).append(place)
             else:
                 yield say("results.placed_note", place=place, note=note)
@@ -139,6 +149,7 @@ def results_notes(document: Json, notes_of: Callable[[Json], list[str]]) -> Iter
         if found[_MOST_PLACES:]:
             place = say("joint.more_places", places=place, n=len(found) - _MOST_PLACES)
         yield say("results.placed_note", place=place, note=note)
+    yield from on_mixing
 
 
 def results_warnings(document: Json) -> list[str]:

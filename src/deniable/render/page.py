@@ -33,6 +33,7 @@ _SAID_OTHERWISE = {
     "results.simulated",
     "results.smoothed",
     "results.tuned_for_mean",
+    "shuffled.epsilons",
 }
 
 
@@ -128,10 +129,12 @@ def results_page(
     epsilon: float | None = None,
     tables: Sequence[Crossing] = (),
     also_linked: Sequence[str] = (),
+    mixing: Json | None = None,
 ) -> str:
     """`written_in` is the language of the survey's own texts, and `epsilon` what all of it cost.
 
     `also_linked` has the titles of the tables that show a clear link and are not among `tables`.
+    `mixing` has the figures of a shuffler's promise, beside which `epsilon` is the local one.
     """
     drawn = [
         (chart.axis, found)
@@ -152,6 +155,8 @@ def results_page(
         title=title,
         written_in=written_in or voice.language,
         privacy=voice.joined(map(voice.retold, epsilon_sentences(epsilon))) if epsilon else "",
+        central=mixing and voice.retold(say("shuffled.central", **mixing)),
+        after_mixing=mixing and voice.retold(say("shuffled.method", **mixing)),
         today=date.today(),
         one_in=math.floor(round(1 / (1 - document["confidence"]), 6)),
         any_guess=any(found.guess is not None for _, found in drawn),

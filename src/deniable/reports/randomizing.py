@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import product
@@ -21,6 +21,7 @@ from deniable.reports.header import ROUND
 from deniable.reports.ordering import Order
 from deniable.reports.writer import ReportWriter, group_rows
 from deniable.survey.loading import report_file_header
+from deniable.survey.mixing import mixed_blocks, refuse_links
 from deniable.survey.responses import SurveyReports, randomize_prepared
 from deniable.survey.survey import Survey
 from deniable.system.progress import Progress, no_progress
@@ -52,6 +53,8 @@ class Randomizer:
     respondent: str | None = None  # with the column of their ids.
 
     def __post_init__(self) -> None:
+        if self.survey.shuffler:
+            refuse_links(self.keep, self.respondent is not None)
         questions = self.survey.questions.values()
         protected = {fold(question.column): question for question in questions if question.protect}
         for name in self.keep:
@@ -166,21 +169,41 @@ def publish(
     survey: Survey,
     output: PathLike,
     force: bool,
+    source: RandomSource,
     warn: Callable[[str], None],
     progress: Progress = no_progress,
 ) -> int:
-    """Write the report file, which appears only after the last piece. Returns its rows."""
+    """Write the report file, which appears only after the last piece. Returns its rows.
+
+    `source` orders the reports of a survey with a shuffler.
+    """
     orders: dict[str, Order] = {}
-    with ReportWriter(output, survey) as writer:
+
+    def submissions() -> Iterator[SurveyReports]:
+        rows = 0
         for piece in pieces:
-            writer.write(piece.reports)
+            yield piece.reports
             for name, order in piece.orders.items():
                 orders[name] = orders[name] + order if name in orders else order
-            progress(writer.rows, piece.progress)
+            progress(rows := rows + len(piece.reports), piece.progress)
+
+    with ReportWriter(output, survey) as writer:
+        for reports in _mixed(submissions(), survey, source) if survey.shuffler else submissions():
+            writer.write(reports)
         if not writer.rows:
             raise InvalidValueError("The table has no rows of answers. Check the input.")
         refuse_to_replace(output, force)  # Another run may have finished meanwhile.
+    is_one_block = survey.shuffler and len(reports) == writer.rows  # No order is left.
     for name, order in orders.items():
-        if order.looks_sorted:
+        if order.looks_sorted and not is_one_block:
             warn(say("reading.sorted", question=repr(name), path=output))
     return writer.rows
+
+
+def _mixed(
+    batches: Iterable[SurveyReports], survey: Survey, source: RandomSource
+) -> Iterator[SurveyReports]:
+    assert survey.shuffler
+    block = max(group_rows(survey), survey.shuffler.crowd)
+    for piles in mixed_blocks((x.by_question for x in batches), survey.shuffler, block, source):
+        yield SurveyReports(survey, len(next(iter(piles.values()))), piles)

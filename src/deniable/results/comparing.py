@@ -9,9 +9,10 @@ from deniable.estimation.base import BaseEstimate, basis_of
 from deniable.estimation.differences import differences
 from deniable.estimation.intervals import check_confidence
 from deniable.render.catalogue import ENGLISH, key_of, say
-from deniable.render.display import SIMULATED, cautions_of
+from deniable.render.display import SIMULATED, cautions_of, is_on_mixing
 from deniable.results.groups import Finding, Group
 from deniable.results.labels import group_names, questions_of, worded
+from deniable.results.shuffled import shuffled_key
 from deniable.survey.survey import Survey
 
 
@@ -71,24 +72,27 @@ def compared(
         members = {"questions": getattr(one, "questions", ())}
         rows = worded({"estimates": entry["differences"], **entry, **members}, name, own, ENGLISH)
         about = [note for note in found.notes if key_of(note) == "editions.changed"]
-        notes = about + _placed(entry["notes"], {first: one, second: other})
+        own_notes = [note for note in entry["notes"] if not is_on_mixing(note)]
+        notes = about + _placed(own_notes, {first: one, second: other})
         entries[name] = entry | {"differences": rows["estimates"], "notes": notes}
     if not entries:
         raise InvalidValueError(
             f"No question has reports for both {first!r} and {second!r}. Compare two others."
         )
     some = next(iter(split.values()))
+    notes = [say("editions.compared.one_side", questions=listing(lacking))] if lacking else []
     return {
         "simulated": any(found.simulated for found in split.values()),
         "confidence": some.estimate.confidence,
         "interval": some.estimate.interval,
+        **shuffled_key(some.shuffled),
         "by": by,
         "first": first,
         "second": second,
         "questions": {name: x for name, x in entries.items() if x["type"] != "table"},
         **used(tables={name: x for name, x in entries.items() if x["type"] == "table"}),
         "warnings": cautions_of({"notes": some.notes}),
-        "notes": [say("editions.compared.one_side", questions=listing(lacking))] if lacking else [],
+        "notes": [*notes, some.shuffled.note] if some.shuffled else notes,
     }
 
 

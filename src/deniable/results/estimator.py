@@ -15,6 +15,7 @@ from deniable.results.attrition import falling_away
 from deniable.results.editions import EditionFindings
 from deniable.results.groups import Finding, Group
 from deniable.results.joint import JointFindings, TableSums, group_sizes, without_groups
+from deniable.results.shuffled import Shuffled
 from deniable.results.totals import Totals
 from deniable.survey.question_types import QuestionType, type_of
 from deniable.survey.resolved import Question
@@ -53,7 +54,9 @@ class Estimator:
         sizes = group_sizes(totals)
         rounds = totals.group_order if totals.is_trend else ()
         notes = list(filter(None, [falling_away([totals.people(name) for name in rounds])]))
+        shuffled = Shuffled.of_totals(totals, least)
         for name, found in self._findings(totals, least):
+            found = found and found.mixed(shuffled)
             yield name, found and replace(found, sizes=sizes, notes=[*found.notes, *notes])
 
     def _findings(self, totals: Totals, least: int) -> Iterator[tuple[str, Finding | None]]:

@@ -2,11 +2,12 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from deniable.estimation.base import BaseEstimate, entry_of
 from deniable.render.display import MOST_PRINTED
+from deniable.results.shuffled import Shuffled
 from deniable.survey.survey import Survey
 
 
@@ -70,12 +71,32 @@ class Finding:
     group_notes: Sequence[str] = ()  # They may name any group, and go when the groups do.
     sizes: Mapping[str, int] = field(default_factory=dict)  # Of whole groups, if some were asked.
     survey: Survey | None = None  # The edition that words it, where there are editions.
+    shuffled: Shuffled | None = None  # The same in all the findings of one result.
 
     @property
     def simulated(self) -> bool:
         return self.estimate.simulated or any(group.simulated for group in self.groups.values())
 
+    def changed(self, change: Callable[[Any], BaseEstimate]) -> "Finding":
+        """For everyone, and in each group."""
+        groups = {
+            key: group.then(change) if isinstance(group, Group) else change(group)
+            for key, group in self.groups.items()
+        }
+        return replace(self, estimate=change(self.estimate), groups=groups)
+
+    def mixed(self, shuffled: Shuffled | None) -> "Finding":
+        """With what a shuffler, if there was one, did for these reports."""
+        if shuffled is None:
+            return self
+        notes = [*self.notes, *shuffled.cautions]
+        return replace(self.changed(shuffled.noted), notes=notes, shuffled=shuffled)
+
     def entry(self, limit: int | None = None) -> dict[str, Any]:
         """For everyone. `model.entries_of` adds the groups, whose names the survey knows."""
         notes = [*self.notes, *(self.group_notes if self.groups else ())]
         return entry_of(self.estimate, limit, notes) | dict(self.more)
+
+
+def shuffled_of(findings: Mapping[str, Finding]) -> Shuffled | None:
+    return next((found.shuffled for found in findings.values()), None)

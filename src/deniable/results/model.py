@@ -22,9 +22,10 @@ from deniable.render.voice import Voice
 from deniable.render.writers import columns_of
 from deniable.reports.header import ROUND
 from deniable.results.comparing import compared
-from deniable.results.groups import Entries, Finding
+from deniable.results.groups import Entries, Finding, shuffled_of
 from deniable.results.labels import group_names, questions_of, worded
 from deniable.results.merging import Merger
+from deniable.results.shuffled import shuffled_key
 from deniable.survey.survey import Survey
 from deniable.system.paths import natural_order
 
@@ -115,6 +116,8 @@ class Results(Displayed):
         fix = f"The tables with reports are {listing(self._tables)}."
         if not self._tables:
             fix = "Add tables to the survey file, or use dn.analysis.crosstab on the reports."
+        if self._survey and self._survey.shuffler:
+            fix = "With [shuffler], that takes a table of them in the survey file's `tables`."
         raise UnknownKeyError(f"No table holds {listing(named)} together. {fix}")
 
 
@@ -135,6 +138,7 @@ def lazy_document(results: Results, limit: int | None = None) -> dict[str, Any]:
         "simulated": any(found.simulated for found in findings.values()),
         "confidence": first.confidence,
         "interval": first.interval,
+        **shuffled_key(shuffled_of(findings)),
         **questions_and_tables(entries_of(results, limit, limit and max(limit, MOST_CELLS))),
     }
     return document if results._round is None else document | {"round": results._round}

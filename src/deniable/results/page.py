@@ -14,7 +14,7 @@ from deniable.render.display import Json, warnings_of
 from deniable.render.grid import clearest, link_of, shown_in_full
 from deniable.render.page import Section, results_page
 from deniable.render.voice import Voice
-from deniable.results.groups import Finding, Group
+from deniable.results.groups import Finding, Group, shuffled_of
 from deniable.results.labels import questions_of
 from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
@@ -26,14 +26,7 @@ def for_page(finding: Finding) -> Finding:
     def change(estimate: BaseEstimate) -> BaseEstimate:
         return without_unshown(unadjusted(estimate))
 
-    estimate = change(finding.estimate)
-    if estimate is finding.estimate:
-        return finding
-    groups = {
-        key: group.then(change) if isinstance(group, Group) else change(group)
-        for key, group in finding.groups.items()
-    }
-    return replace(finding, estimate=estimate, groups=groups)
+    return finding if change(finding.estimate) is finding.estimate else finding.changed(change)
 
 
 def page_of(
@@ -73,8 +66,10 @@ def page_of(
         and link_of(tables[name], document) == "clear"
         and not warnings_of(tables[name])
     ]
-    about = survey.title, survey.language, epsilon
-    return results_page(voice, document, sections, *about, list(shown.values()), linked)
+    shuffled = shuffled_of(findings)
+    about = survey.title, survey.language, shuffled.local if shuffled else epsilon
+    mixing = shuffled.figures if shuffled else None
+    return results_page(voice, document, sections, *about, list(shown.values()), linked, mixing)
 
 
 def _crossing(

@@ -61,6 +61,7 @@ class Pool:
         self._jobs: list[Job] = []
         self._loose: list[tuple[object, Tally]] = []
         self._tallies = Tallies()
+        self._smallest: dict[int, int] = {}  # By edition. Each input was mixed by itself.
 
     def add_report_file(self, path: PathLike) -> None:
         file = ReportFile(path)
@@ -75,6 +76,7 @@ class Pool:
             self._claims.add(path, header.sources, header.survey.units, rounds, edition)
             by = self.grouping(path, header.survey, header.kept, bool(header.rounds))
             self._jobs.append(Job(file, self._round, by))
+            self._add_size(edition, header.rows)
 
     def add_reports(self, reports: SurveyReports) -> None:
         """Add submissions that are already in memory."""
@@ -91,6 +93,7 @@ class Pool:
         if len(reports) and self.wants(reports.survey) and self.wanted_rounds(place, rounds):
             by = self.grouping(place, reports.survey, kept, bool(rounds))
             self.add_submissions(place, [reports], by, column)
+            self._add_size(reports.survey.edition, len(reports))
 
     def add_tally(self, place: object, tally: Tally) -> None:
         # A tally is placed last, because it may need a survey to say which question it is for.
@@ -137,6 +140,10 @@ class Pool:
                     place, origin.sources | origin.batches, [name], [origin.round], edition
                 )
                 self._tallies.add(name, tally, edition)
+                self._add_size(edition, tally.n)
+
+    def _add_size(self, edition: int, n: int) -> None:
+        self._smallest[edition] = min(self._smallest.get(edition, n), n)
 
     def add_submissions(
         self, place: object, batches: Iterable[SurveyReports], by: str | None, rounds: Any = None
@@ -211,7 +218,11 @@ class Pool:
         editions = {}
         for edition, units in self._units.items():
             survey = self._surveys[edition][0] if self._surveys else None
-            frame = Totals(survey, {}, None if edition in self._ungrouped else by, round=round)
+            own_by, smallest = (
+                None if edition in self._ungrouped else by,
+                self._smallest.get(edition),
+            )
+            frame = Totals(survey, {}, own_by, round=round, smallest=smallest or 0)
             mechanisms = {name: known[0] for name, known in units.items()}
             editions[edition] = arranged(self._tallies, edition, mechanisms, frame, self._by_round)
         editions = labelled(editions, self._by_round)
@@ -245,6 +256,11 @@ class Pool:
         )
         edition = max((key for key, name in fitting if named in (None, name)), default=0)
         units = self._units[edition := edition or max(self._units)]
+        if self._surveys and self._surveys[edition][0].shuffler:
+            raise MismatchError(
+                f"{path} does not say whether it was mixed, so it cannot join the reports of a "
+                "survey with [shuffler]. Estimate it by itself."
+            )
         name = self._question_of(path, tally, units)
         mechanism, first = units.setdefault(name, (tally.mechanism, path))
         if mechanism != tally.mechanism:

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow
 from numpy.typing import NDArray
 
-from deniable.bulk.columns import as_column, find_column
+from deniable.bulk.columns import as_column, find_column, matching_columns
 from deniable.bulk.groups import check_group_count, group_label, group_text
-from deniable.device.errors import InvalidValueError, UnknownKeyError, naming
+from deniable.device.errors import InvalidValueError, UnknownKeyError, listing, naming
 from deniable.mechanisms.reports import Origin
 from deniable.mechanisms.tally import Tally
 from deniable.reports.reader import ReportFile
@@ -20,6 +20,10 @@ from deniable.survey.survey import Survey
 from deniable.system.progress import Progress
 
 BLANK = ""  # The group of empty cells, until all the others are known and it can be named.
+_NEEDS_TABLE = (
+    "With [shuffler], no report is linked to another, so comparing groups takes tables, and "
+    "{name!r} is in none of the survey's `tables`."
+)
 _NO_GROUPS = {
     "multi": "People could tick several answers to {name!r}, so it cannot form groups. Ask for "
     "each option as a yes-no question.",
@@ -126,6 +130,12 @@ def run_jobs(jobs: Sequence[Job], progress: Progress) -> Tallies:
 def grouping_column(wanted: str, survey: Survey, kept: Iterable[str]) -> str:
     """The kept column, unprotected question or member of a table that `wanted` names."""
     names = [*survey.questions, *kept]
+    if survey.shuffler:
+        members = list(survey.member_sizes)
+        if not matching_columns(wanted, members):
+            fix = f" Here by takes {listing(members)}." if members else ""
+            raise InvalidValueError(_NEEDS_TABLE.format(name=wanted) + fix)
+        names = members
     try:
         name = names[find_column(wanted, names)]
     except UnknownKeyError as error:
@@ -146,6 +156,8 @@ def why_no_groups(survey: Survey, name: str) -> str:
     question = survey.questions[name]
     if question.is_member:
         return ""
+    if survey.shuffler:
+        return _NEEDS_TABLE.format(name=name)
     if question.protect:
         return f"The answers to {name!r} are randomized, so no one's group is known."
     if name in survey.alternatives:

@@ -32,6 +32,7 @@ class Totals:
     notes: tuple[str, ...] = ()  # About the groups, for each question that has them.
     group_order: tuple[str, ...] = ()
     editions: Mapping[int, "Totals"] = field(default_factory=dict)  # Oldest first.
+    smallest: int = 0  # The fewest reports of a unit that any one input brought, if that is known.
 
     @property
     def each(self) -> list["Totals"]:

@@ -14,6 +14,7 @@ from deniable.render.labels import label_text
 from deniable.reports.data_files import DataFile
 from deniable.reports.dataset import Dataset
 from deniable.reports.variables import Form, Number
+from deniable.results.shuffled import Shuffled
 from deniable.survey.resolved import Question
 from deniable.survey.survey import Survey
 
@@ -35,12 +36,19 @@ def _introduction(dataset: Dataset, name: str, rows: int) -> Iterator[str]:
     survey = dataset.survey
     facts = {"title": survey.title or survey.id, "id": survey.id, "fingerprint": survey.fingerprint}
     yield _heading(say("exchange.codebook.title", file=name), "=")
-    yield _prose("survey", n=rows, **facts)
+    if shuffled := Shuffled.of(survey, [rows]):
+        yield _wrapped(say("shuffled.codebook", n=rows, **facts))
+        yield _wrapped(say("results.warning", warning=say("shuffled.not_people")))
+    else:
+        yield _prose("survey", n=rows, **facts)
     if dataset.simulated:
         yield _wrapped(SIMULATED)
     if any(question.protect for question in survey.questions.values()):
         yield _prose("biased")
-        yield _prose("epsilon", epsilon=epsilon_text(survey.epsilon))
+        if shuffled:
+            yield _wrapped(" ".join([shuffled.note, *shuffled.cautions, say("shuffled.below")]))
+        else:
+            yield _prose("epsilon", epsilon=epsilon_text(survey.epsilon))
     if survey.alternatives:
         yield _prose("ask_one_unit" if survey.tables else "ask_one")
     if survey.tables:

@@ -32,6 +32,12 @@ def import_file(
     check_output(output, [*parts, survey_file], force)
     refuse_reports(parts)
     survey = Survey.load(survey_file)
+    if survey.shuffler:
+        raise InvalidValueError(
+            f"{survey_file} has [shuffler], and imported rows are linked: nothing shows that they "
+            "were mixed, so its central epsilon would be false. Collect through `deniable "
+            "shuffle`, or give true answers to `deniable randomize`."
+        )
     importer = Importer(survey, keep, None if round is None else round_name(round), options.as_is)
     with (
         open_table(file, importer.columns, options, note, expected=importer.expected) as table,

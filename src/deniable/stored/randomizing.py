@@ -10,6 +10,7 @@ from deniable.device.errors import InvalidValueError
 from deniable.device.memory import Memory
 from deniable.mechanisms.repeated import round_name
 from deniable.reports.randomizing import Randomizer, publish, refuse_reports, refuse_to_replace
+from deniable.survey.mixing import refuse_links
 from deniable.survey.responses import needs_memory, round_of
 from deniable.survey.survey import Survey
 from deniable.system.paths import expand, protect_inputs
@@ -49,6 +50,8 @@ def randomize_file(
     source = RandomSource(insecure_seed)
     if scheduler is not None and memory is not None:
         raise InvalidValueError("A memory is a file on one machine. Leave out --scheduler.")
+    if survey.shuffler:  # Before a memory's file is made.
+        refuse_links(keep, (memory, respondent, lifetime_budget) != (None, None, None))
     opened = _memory(survey, memory, respondent, lifetime_budget)
     named = round_of(survey, round) if opened is None else round_name(round)
     randomizer = Randomizer(survey, keep, named, opened, respondent)
@@ -62,7 +65,7 @@ def randomize_file(
         pieces = randomized_pieces(scheduler, file, randomizer, insecure_seed, options, note)
     with closing(pieces):
         rows = publish(
-            pieces, survey, output, force, lambda text: note(f"Warning: {text}"), progress
+            pieces, survey, output, force, source, lambda text: note(f"Warning: {text}"), progress
         )
     return survey, rows
 

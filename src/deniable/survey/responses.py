@@ -27,10 +27,12 @@ from deniable.device.memory import Ledger, Memory
 from deniable.device.repeated import Repeated
 from deniable.mechanisms.repeated import round_name
 from deniable.mechanisms.reports import Origin, Reports, trusted_reports
+from deniable.render.catalogue import say
 from deniable.render.frames import of_one_type
 from deniable.survey.cell_names import named_units
 from deniable.survey.expected import Expected
 from deniable.survey.kept import for_pandas
+from deniable.survey.mixing import mixed_blocks, refuse_links
 from deniable.survey.preparing import prepare_columns
 from deniable.survey.resolved import Question, ResolvedSurvey
 from deniable.survey.spread import cells_in
@@ -39,7 +41,10 @@ from deniable.system.extras import require
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SurveyReports:
-    """Submissions to a survey, one to a row. `reports["sales"]` is one unit's `Reports`."""
+    """Submissions to a survey, one to a row. `reports["sales"]` is one unit's `Reports`.
+
+    With a shuffler, each unit has an order of its own, and a row is no one's submission.
+    """
 
     survey: Any  # The `Survey`.
     _rows: int
@@ -75,7 +80,10 @@ class SurveyReports:
             parts.append(pandas.DataFrame(values, np.flatnonzero(self.holds(name)), names))
         columns = {name: for_pandas(name, cells) for name, cells in self.kept.items()}
         kept = pandas.DataFrame(columns, pandas.RangeIndex(self._rows))
-        return pandas.concat([*parts, kept], axis=1).sort_index()
+        frame = pandas.concat([*parts, kept], axis=1).sort_index()
+        if self.survey.shuffler:
+            frame.attrs["notes"] = [str(say("shuffled.not_people"))]
+        return frame
 
     def __getitem__(self, question: str) -> Reports:
         if question not in self.by_question:
@@ -98,7 +106,8 @@ class SurveyReports:
 
     def __repr__(self) -> str:
         kind = "simulated submission" if self.simulated else "submission"
-        return f"<{counted(self._rows, kind)} to {self.survey!r}>"
+        mixed = ", mixed," if self.survey.shuffler else ""
+        return f"<{counted(self._rows, kind)}{mixed} to {self.survey!r}>"
 
     def holds(self, question: str) -> NDArray[np.bool_]:
         """Which rows have a report for this unit."""
@@ -201,8 +210,15 @@ def randomize_table(
     survey: ResolvedSurvey, table: Any, insecure_seed: int | None, **repeats: Any
 ) -> SurveyReports:
     """`repeats` are the keywords of `randomize_prepared`."""
-    prepared = prepare_table(survey, table)
-    return randomize_prepared(survey, prepared, RandomSource(insecure_seed), **repeats)
+    if survey.shuffler:
+        refuse_links((), any(repeats.get(key) is not None for key in ("memory", "respondents")))
+    prepared, source = prepare_table(survey, table), RandomSource(insecure_seed)
+    reports = randomize_prepared(survey, prepared, source, **repeats)
+    if survey.shuffler is None:
+        return reports
+    block = max(len(reports), survey.shuffler.crowd)
+    (piles,) = mixed_blocks([reports.by_question], survey.shuffler, block, source)
+    return SurveyReports(survey, len(reports), piles)
 
 
 def prepare_table(survey: ResolvedSurvey, table: Any) -> dict[str, NDArray[Any]]:

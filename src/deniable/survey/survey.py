@@ -16,6 +16,8 @@ class Survey(ResolvedSurvey):
 
     def __repr__(self) -> str:
         questions, epsilon = ", ".join(self.questions), epsilon_text(self.epsilon, 6)
+        if self.shuffler:
+            epsilon += f" (local), {epsilon_text(self.shuffler.epsilon, 6)} (central)"
         return f"<Survey {self.id!r}: {questions}; epsilon={epsilon}>"
 
     @staticmethod
@@ -35,7 +37,8 @@ class Survey(ResolvedSurvey):
         """One submission for each row of a DataFrame, an Arrow table or a dict of columns.
 
         `memory`, `respondents` and `round` are for repeated questions, as in `Repeated.randomize`.
-        A survey with a budget for each round needs only `round`.
+        A survey with a budget for each round needs only `round`. With a shuffler, the reports come
+        mixed, each unit's in its own random order, so a row is not a person.
         """
         return randomize_table(
             self, table, insecure_seed, memory=memory, respondents=respondents, round=round

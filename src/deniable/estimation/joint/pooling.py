@@ -81,6 +81,11 @@ class Pooled:
         sent = [table.n for table in self.holders(names)]
         return max(sent, default=0) if self.same_people else sum(sent)
 
+    @cached_property
+    def shared_sampling(self) -> float:
+        """1 / n of the people whom all tables share. A table of fewer is a sample of those."""
+        return self.same_people / max(table.n for table in self.tables)
+
     def weight(self, table: Observed, names: Names) -> float:
         """The table's part in the effect of these questions."""
         return table.precision / self._precisions[names]

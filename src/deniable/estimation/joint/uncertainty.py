@@ -64,11 +64,11 @@ class _Part:
 
     @property
     def slope(self) -> float:
-        return (self.table.slope - self.pooled.same_people) / self.table.n
+        return self.table.slope / self.table.n - self.pooled.shared_sampling
 
     @property
     def sampling(self) -> float:
-        return 0 if self.pooled.same_people else 1 / self.table.n
+        return 1 / self.table.n - self.pooled.shared_sampling
 
     @cached_property
     def _people(self) -> Floats:
@@ -111,7 +111,7 @@ class Cells:
     @property
     def largest_error(self) -> float:
         """No answers give any cell a larger standard error."""
-        drawn = self.pooled.same_people / 4 / self.pooled.people(self.names)
+        drawn = self.pooled.shared_sampling / 4
         return math.sqrt(drawn + sum(x.largest_variance() for x in _parts(self.pooled, self.names)))
 
     def bounds(self, confidence: float, interval: str) -> Bounds:
@@ -136,10 +136,8 @@ class Cells:
             full += part.noise(factors**2) + (part.slope - part.sampling) * factors[-1] ** 2
             bend += part.sampling * step**2
             rest += step
-        if self.pooled.same_people:
-            people = self.pooled.people(self.names)
-            now += rest * (1 - rest) / people
-            bend += rest**2 / people
+        now += rest * (1 - rest) * self.pooled.shared_sampling
+        bend += rest**2 * self.pooled.shared_sampling
         t, n = 1 - 1 / rest, rest**2 / bend  # At this t, the cell is empty.
         at_0 = np.maximum((1 - t) * now + t * full + t * (1 - t) * bend, 0) * n
         at_1 = np.maximum(full, 0) * n
@@ -219,10 +217,8 @@ class Within:
             if part.shared == self.names:
                 elsewhere = 1 << len(self.names) - 1 - self.names.index(self.by)
                 total[3] += part.slope * (cell[-1] - cell[elsewhere]) ** 2 * groups
-        if self.pooled.same_people:
-            drawn = [cells * (1 - cells), cells * (1 - groups), groups * (1 - groups), groups]
-            total += np.array(drawn) / self.pooled.people(self.names)
-        return total
+        drawn = [cells * (1 - cells), cells * (1 - groups), groups * (1 - groups), groups]
+        return total + np.array(drawn) * self.pooled.shared_sampling
 
 
 def _last_inside(a: Floats, b: Floats, c: Floats, side: int) -> Floats:

@@ -36,7 +36,7 @@ def shares(source: Source, request: Request, **by: Any) -> Any:
 def shares_of(source: Source, request: Request) -> Results | Analysis:
     name, overall = request.outcome, partial(shares, source, request)
     if not request.by:
-        return Results({name: Finding(overall())})
+        return Results({name: Finding(overall(), shuffled=source.shuffled)})
     groups = overall(by=request.by)
     text, more = repr(groups), {"test": groups.test and asdict(groups.test)}
     results = partial(

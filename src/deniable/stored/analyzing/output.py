@@ -10,6 +10,7 @@ from deniable.analysis.figures import Figure
 from deniable.estimation.estimate import Estimate
 from deniable.results.groups import Finding
 from deniable.results.model import Results
+from deniable.results.shuffled import shuffled_key
 from deniable.stored.analyzing.reading import Source
 from deniable.stored.analyzing.request import Request
 
@@ -36,7 +37,7 @@ def beside_overall(question: str, overall: Callable[[], Estimate], **parts: Any)
 def document(source: Source, request: Request, entry: dict[str, Any]) -> dict[str, Any]:
     """The JSON of an analysis that has no shares."""
     basis = {"simulated": source.simulated, "confidence": request.confidence}
-    return basis | {"questions": {request.outcome: entry}}
+    return basis | shuffled_key(source.shuffled) | {"questions": {request.outcome: entry}}
 
 
 def numbers_of(figure: Figure, name: str) -> dict[str, Any]:

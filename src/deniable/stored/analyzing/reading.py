@@ -14,6 +14,7 @@ from deniable.bulk.columns import Column
 from deniable.device.cells import cell_text, is_missing_marker
 from deniable.device.domains.numbers import Range
 from deniable.device.errors import InvalidValueError
+from deniable.results.shuffled import Shuffled
 from deniable.stored import relabelling
 from deniable.stored.analyzing.assigning import Arms, designs_by_column, row_designs
 from deniable.stored.analyzing.request import Request
@@ -54,6 +55,11 @@ class Source:
     @property
     def simulated(self) -> bool:
         return bool(getattr(self.data, "simulated", False))
+
+    @property
+    def shuffled(self) -> Shuffled | None:
+        survey = getattr(self.data, "survey", None)
+        return survey and Shuffled.of(survey, [len(self.data)])
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
