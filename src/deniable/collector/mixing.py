@@ -7,12 +7,11 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from deniable.bulk.bits import Rows
 from deniable.bulk.randomness import RandomSource
-from deniable.bulk.sampling import uniform
+from deniable.bulk.sampling import permutation, uniform
 from deniable.collector.catalog import StoredSurvey
 
 Reading = Callable[[], AbstractContextManager[Connection]]
@@ -64,13 +63,4 @@ def mixed(blocks: Iterable[Rows], count: int, width: int) -> Generator[Rows | No
         for heap in heaps:
             heap.seek(0)
             rows = np.frombuffer(heap.read(), np.uint8).reshape(-1, width)
-            yield rows[_permutation(source, len(rows))]
-
-
-def _permutation(source: RandomSource, count: int) -> NDArray[np.intp]:
-    """Sorting by random keys is exactly uniform, given that no two are equal."""
-    while True:
-        keys = source.draw(count, np.uint64)
-        order = keys.argsort()
-        if np.diff(keys[order]).all():
-            return order
+            yield rows[permutation(source, len(rows))]
