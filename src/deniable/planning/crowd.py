@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from deniable.device.domains.categories import Categories
 from deniable.device.errors import InvalidValueError, listing, naming
-from deniable.device.exact import MAX_EPSILON, whole_number
+from deniable.device.exact import MAX_EPSILON, checked_epsilon, whole_number
 from deniable.device.rounds import CALENDAR
 from deniable.device.shuffling import MAX_CROWD, Shuffler
 from deniable.planning.plans import plan
@@ -39,8 +40,10 @@ def plan_crowd(
 ) -> Printout:
     """For one question of so many categories, or a survey file. `accuracy` goes to `plan`."""
     whole_number(crowd, "--crowd", 2, MAX_CROWD)
+    if epsilon is not None:
+        checked_epsilon(epsilon, "--epsilon")
     if isinstance(subject, int):
-        draft = _of_flags(subject, crowd, epsilon, max_bits)
+        draft = _of_flags(len(Categories(subject)), crowd, epsilon, max_bits)
     elif max_bits is None:
         draft = _of_file(subject, crowd, epsilon)
     else:

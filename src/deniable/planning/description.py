@@ -177,7 +177,8 @@ def _not_protected(survey: Survey) -> list[str]:
     if _has_editions(survey):
         lines.append(say("describe.not_protected.edition"))
     if survey.completion_url:
-        lines.append(say("describe.not_protected.completion", link=survey.completion_url))
+        key = "completion_shuffled" if survey.shuffler else "completion"
+        lines.append(say(f"describe.not_protected.{key}", link=survey.completion_url))
     return lines + look_up("describe.not_protected.always")
 
 

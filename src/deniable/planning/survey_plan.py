@@ -117,7 +117,8 @@ class SurveyPlan(Displayed):
 
         rows = [[row["question"], *(error(row, key) for key in ERRORS)] for row in shown]
         title = say("plan.shuffler.title", epsilon=epsilon_text(gain.shuffler.epsilon))
-        notes = [say("plan.shuffler.legend", ask=gain.ask), gain.verdict]
+        asked = [say("plan.shuffler.asked", ask=gain.ask)] * (len(rows) > 1)
+        notes = [" ".join([say("plan.shuffler.legend"), *asked]), gain.verdict]
         return Table(title, look_up("plan.shuffler.header"), rows, notes, left=(0, 1, 2))
 
 

@@ -27,6 +27,7 @@ from deniable.results.estimator import Estimator
 from deniable.results.groups import Finding
 from deniable.results.joint import TableSums
 from deniable.results.model import Results
+from deniable.results.shuffled import Shuffled
 from deniable.results.sums import Sum
 from deniable.survey.responses import answers_by_unit, draw_units, prepare_table
 from deniable.survey.survey import Survey
@@ -86,7 +87,16 @@ class SurveyRuns:
                 shown = replace(run, _estimator=estimator, _question=survey.questions[name])
                 found[name] = shown._finding()
         order = [*survey.questions, *survey.tables]
-        return Results({name: found[name] for name in order if name in found}, survey)
+        mixed = self._shuffled()
+        return Results({name: found[name].mixed(mixed) for name in order if name in found}, survey)
+
+    def _shuffled(self) -> Shuffled | None:
+        """What mixing these people would give. No count depends on the order."""
+        shuffled, promised = Shuffled.of(self.survey, [self.n]), self.survey.shuffler
+        if shuffled and promised and self.n < promised.crowd:
+            caution = say("simulation.small_crowd", n=self.n, crowd=promised.crowd)
+            return replace(shuffled, cautions=(caution,))
+        return shuffled
 
     def _pooled(self, estimator: Estimator) -> Iterator[tuple[str, Finding]]:
         survey, first = self.survey, self.runs[0]

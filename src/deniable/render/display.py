@@ -25,7 +25,7 @@ _BAR_CELLS = 16
 # The notes which say that the figures are wrong, and not merely uncertain.
 _WARNINGS = ("results.misfit", "results.misfit_or_blanks")
 # Those that warn about all questions at once, and leave the figures right for whoever reported.
-_CAUTIONS = ("editions.falling_away", "shuffled.small_crowd")
+_CAUTIONS = ("editions.falling_away", "shuffled.small_crowd", "simulation.small_crowd")
 
 
 def mechanism_text(name: str) -> str:
