@@ -9,6 +9,7 @@ PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist l
 # micromamba fetches these two. To use your own: make test-newest NEWEST=/usr/bin/python3.15
 OLDEST := .venv-python3.11/bin/python
 NEWEST := .venv-python3.15/bin/python
+DP_ACCOUNTING := .venv-dp-accounting/dp_accounting
 
 .PHONY: demo check test test-lowest test-newest lint bench browser-tools
 
@@ -18,7 +19,7 @@ demo: $(VENV)/.base
 check: lint
 	$(PYTEST) -m "not slow"
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(DP_ACCOUNTING)
 	$(PYTEST)
 
 test-lowest: $(OLDEST)
@@ -60,6 +61,11 @@ $(VENV)/.dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
 
 .venv-gecko/bin/geckodriver:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.venv-gecko" --override-channels --channel conda-forge geckodriver
+
+# The accountant is tested against it. Its own pins clash with ours, so it stays outside every
+# environment, and uses the NumPy and SciPy of the one that runs.
+$(DP_ACCOUNTING): | $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet --no-deps --target $(@D) dp-accounting==0.7.0 absl-py==2.5.1 attrs==26.1.0
 
 .venv-peers/.ready: benchmarks/peer-requirements.txt
 	$(PYTHON) -m venv .venv-peers
