@@ -35,7 +35,7 @@ class Shuffled:
         found = central_epsilon(piles_of(survey.units), crowd, stated.delta, survey.epsilon)
         epsilon = max(found, stated.epsilon)
         figures = {"epsilon": epsilon_text(epsilon), "stated": epsilon_text(stated.epsilon)}
-        caution = say("shuffled.small_crowd", n=crowd, crowd=stated.crowd, **figures)  # type: ignore[arg-type]
+        caution = say("shuffled.small_crowd", n=crowd, crowd=stated.crowd, **figures)
         return cls(epsilon, stated.delta, crowd, survey.epsilon, (caution,))
 
     @classmethod
