@@ -17,6 +17,7 @@ import nbformat
 import pytest
 import typer
 from collector.running import running
+from shuffler.both import shuffling
 from support.examples import BLOCK
 from support.transcripts import VARIES, with_real_output
 
@@ -26,19 +27,20 @@ from deniable import cli
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
-ADDRESS = "127.0.0.1:8000"
+PORTS = {"serve": 8000, "shuffle": 8001}
 
 
 @pytest.fixture
-def port():
-    """A free port, to stand in for the one that the pages name."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def ports():
+    """Free ports, to stand in for those that the pages name."""
+    with ExitStack() as held:
+        listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in PORTS]
+        return {name: one.getsockname()[1] for name, one in zip(PORTS, listeners, strict=True)}
 
 
 @pytest.fixture
-def command(deniable, port, tmp_path, monkeypatch):
-    """Run a page's command in an empty folder. `serve` goes on until the page ends."""
+def command(deniable, ports, tmp_path, monkeypatch):
+    """Run a page's command in an empty folder. A service goes on until the page ends."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.syspath_prepend(tmp_path)  # For a bundle, which these variables would turn off.
@@ -47,10 +49,14 @@ def command(deniable, port, tmp_path, monkeypatch):
     with ExitStack() as servers:
 
         def run(name, *arguments):
-            if name != "serve":
+            if name not in ports:
                 return deniable(name, *arguments)
-            serving = running(tmp_path, options=arguments, token=None, port=port)
-            links = servers.enter_context(serving).out
+            settings = {"token": None, "port": ports[name]}
+            if name == "serve":
+                server = running(tmp_path, options=arguments, **settings)
+            else:
+                server = shuffling(tmp_path, arguments[0], options=arguments[1:], **settings)
+            links = servers.enter_context(server).out
             if token := re.search(r"#token=(\S+)", links):
                 monkeypatch.setenv("DENIABLE_TOKEN", token[1])
             return SimpleNamespace(status=0, err="", out=re.sub(r"(#token=)\S+", r"\1...", links))
@@ -59,9 +65,14 @@ def command(deniable, port, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_on_a_page_print_what_it_shows(page, command, port):
-    shown, address = page.read_text("utf-8"), f"127.0.0.1:{port}"
-    real = with_real_output(shown.replace(ADDRESS, address), command).replace(address, ADDRESS)
+def test_the_examples_on_a_page_print_what_it_shows(page, command, ports):
+    def moved(text, old, new):
+        for name in PORTS:
+            text = text.replace(f"127.0.0.1:{old[name]}", f"127.0.0.1:{new[name]}")
+        return text
+
+    shown = page.read_text("utf-8")
+    real = moved(with_real_output(moved(shown, PORTS, ports), command), ports, PORTS)
     if os.environ.get("DENIABLE_REFRESH_DOCS"):
         page.write_text(real, "utf-8")
     else:

@@ -1,0 +1,69 @@
+"""The memory and time of a shuffler's release, with two real processes on loopback.
+
+    python benchmarks/release.py [--sizes 100000 1000000]
+
+The survey has ten yes-no questions. Sealing ten million reports would take most of an hour, so one
+pile is really sealed, and nine hold random bytes of the same length, which the collector skips.
+Memory is each process's peak during the release. It needs Linux, and about 3 GB of disk a million.
+"""
+
+import argparse
+import base64
+import os
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import deniable as dn
+from deniable.device.sealing import binding, seal
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from shuffler.both import both
+
+SURVEY = 'id = "big"\ninvitations = false\n[shuffler]\nepsilon = 1\ncrowd = 1000\n' + "".join(
+    f'[questions.q{place}]\ntype = "yes-no"\n' for place in range(10)
+)
+PATH = "/v1/surveys/big"
+BATCH = 10_000
+
+
+def submission(survey, info):
+    rows = {name: os.urandom(82) for name in survey.units}
+    rows["q0"] = seal(survey.public_key, info, b"\1")
+    reports = {name: base64.b64encode(row).decode() for name, row in rows.items()}
+    return {"id": os.urandom(16).hex(), "reports": reports}
+
+
+def peak(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+def release(size):
+    """The peaks in MB, at the shuffler and at the collector."""
+    with tempfile.TemporaryDirectory() as folder, both(folder, SURVEY) as (collector, shuffler):
+        survey = dn.Survey.from_document(shuffler.public.get(PATH).json())
+        info = binding(survey.fingerprint, "q0", None)
+        for start in range(0, size, BATCH):
+            made = [submission(survey, info) for _ in range(min(BATCH, size - start))]
+            body = {"fingerprint": survey.fingerprint, "submissions": made}
+            shuffler.public.post(f"{PATH}/reports", json=body).raise_for_status()
+        for server in (shuffler, collector):
+            Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Forget the peak.
+        started = time.monotonic()
+        shuffler.curator.post(f"{PATH}/close").raise_for_status()
+        while "delivered" not in shuffler.curator.get(f"{PATH}/progress").text:
+            time.sleep(0.5)
+        seconds, peaks = time.monotonic() - started, (peak(shuffler), peak(collector))
+        assert dn.estimate(collector.database)["q0"].n == size
+    print(f"{size:>9,}: {seconds:.0f} s; shuffler {peaks[0]:.0f} MB, collector {peaks[1]:.0f} MB")
+    return peaks
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000])
+    small, large = map(release, parser.parse_args().sizes)
+    print(f"Larger against smaller: {large[0] / small[0]:.2f} and {large[1] / small[1]:.2f}")
