@@ -2,10 +2,11 @@
 
 import { say } from "./language.js";
 import { fill, html, notice } from "./page.js";
+import { partiesCard, quoted } from "./parties.js";
 import { costCard, promiseCard } from "./protection.js";
 import { questionList } from "./questions.js";
 import { sendReport } from "./receipt.js";
-import { button, problemWords, written } from "./screen.js";
+import { button, problemWords } from "./screen.js";
 
 const IDLE_SECONDS = 180;
 
@@ -18,10 +19,9 @@ export function showQuestions(visit) {
   }
   visit.show(() => {
     const questions = form(visit);
+    const [intro, cost] = [quoted("p.intro", client.survey, "intro"), costCard(client, status, shared)];
     return [
-      written("p.intro", client.survey, "intro"),
-      promiseCard(client, shared),
-      costCard(client, status, shared),
+      client.survey.shuffler ? [partiesCard(client), cost, intro] : [intro, promiseCard(client, shared), cost],
       shared && html("p.muted.small", say("respondent.shared")),
       html("div.stack", { oninput }, client.survey.consent && consentCard(visit, questions), questions),
     ];
@@ -40,7 +40,7 @@ function consentCard(visit, questions) {
     "section.card",
     { id: "consent" },
     html("h2", say("respondent.consent")),
-    written("p", visit.client.survey, "consent"),
+    quoted("p", visit.client.survey, "consent"),
     html("label.option", html("input", box, { checked: visit.consented, onchange }), say("respondent.agree")),
     html("p.muted.small", { id: "consent-first" }, say("respondent.consent_first")),
   );

@@ -1,12 +1,14 @@
 // The notice about reports that earlier people or visits left on this device. It only counts them.
 
-import { sayCount } from "./language.js";
+import { sayCount, unworded } from "./language.js";
 import { fill, html, notice } from "./page.js";
 
 const element = html("div.stack", { id: "backlog", role: "status" });
 let [waiting, lost] = [0, 0];
 
-export function backlog() {
+export const backlog = () => unworded(redrawn);
+
+function redrawn() {
   const lines = [waiting && sayCount("respondent.waiting", waiting), lost && sayCount("respondent.lost", lost)];
   const shown = lines.filter(Boolean);
   const notices = shown.map((line) => notice(line));

@@ -41,10 +41,30 @@ export function chooseLanguage(ofSurvey = survey) {
   Object.assign(document.documentElement, { lang: language, dir: directionOf(language) });
 }
 
-/** `[tag, name]` for the switch. A translated survey offers only the languages that its questions are in. */
+/**
+ * The element that `build` gives. With a shuffler the curator is not trusted to word it, so it is
+ * in a language that is shipped: the chosen one, else the browser's, else English.
+ */
+export function unworded(build) {
+  if (!survey.shuffler) return build();
+  const chosen = [language, sentences];
+  language = nearest([language, ...navigator.languages, "en"], LANGUAGES);
+  sentences = SENTENCES[language];
+  try {
+    return Object.assign(build(), { lang: language, dir: "ltr" });
+  } finally {
+    [language, sentences] = chosen;
+  }
+}
+
+/**
+ * `[tag, name]` for the switch. A translated survey offers only the languages that its questions are in,
+ * unless it has a shuffler: its curator could then hide what the page says behind a foreign language.
+ */
 export function languagesOnOffer() {
   const [written, others] = available();
-  const tags = survey.language && translated().length ? [...written, language] : [...written, ...others];
+  const isLimited = survey.language && translated().length && !survey.shuffler;
+  const tags = isLimited ? [...written, language] : [...written, ...others];
   const nameOf = (tag) => (LANGUAGES.includes(tag) ? lookUp("collector.language", tag) : ownName(tag));
   return [...new Set(tags)].map((tag) => [tag, nameOf(tag)]);
 }
@@ -67,7 +87,7 @@ function reworded(words) {
     if (Array.isArray(english)) return english;
     if (typeof english !== "string")
       return Object.fromEntries(Object.entries(english).map(([name, part]) => [name, walk(part, [...path, name])]));
-    const given = own(words, path.slice(1).join("."));
+    const given = path[0] !== "parties" && own(words, path.slice(1).join("."));
     return given && hasItsFigures(given, path.join(".")) ? given : ISOLATE + english + END_ISOLATE;
   }
   return walk(SENTENCES.en, []);

@@ -10,6 +10,8 @@ const ICONS = {
   check: "M5 12.5l4.5 4.5L19 7.5",
   clock: "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0-18M12 7v5l3.5 2",
   lock: "M6 11h12v9H6zM8.5 11V8a3.5 3.5 0 0 1 7 0v3",
+  shuffle: "M3 7h3c6 0 6 10 12 10h3M3 17h3c6 0 6-10 12-10h3M18 4l3 3l-3 3M18 14l3 3l-3 3",
+  piles: "M3 19h7M3 15h7M3 11h7M14 19h7M14 15h7M14 11h7M14 7h7",
   send: "M21 3L3 10.5l7 3.5l3.5 7zM10 14L21 3",
 };
 

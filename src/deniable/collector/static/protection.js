@@ -1,12 +1,19 @@
 // What the coins mean for this person. Every number comes from the description that the sampler uses.
 
 import { epsilonText, ratioSentence, sureSentence, surest, WEAK_EPSILON } from "./epsilon.js";
-import { say, sayCount } from "./language.js";
+import { say, sayCount, unworded } from "./language.js";
 import { html, icon, notice } from "./page.js";
 
 const STEPS = { lock: "respondent.step_answer", coins: "respondent.step_flip", send: "respondent.step_send" };
+// As in deniable.js: with a larger delta, a client judges the local epsilon.
+const LARGEST_TRUSTED_DELTA = 1e-4;
 
-const figures = (...lines) => html("details", html("summary", say("respondent.exactly")), html("div.stack", lines));
+/** The central epsilon, if the survey has one and the client judges it. */
+export const centralEpsilon = ({ shuffler }) =>
+  shuffler?.delta <= LARGEST_TRUSTED_DELTA ? shuffler.epsilon : undefined;
+
+export const figures = (...lines) =>
+  html("details", html("summary", say("respondent.exactly")), html("div.stack", lines));
 
 /**
  * The card above the questions. It leads with the one answer that its reports say most about, follow-ups
@@ -57,17 +64,34 @@ export function promiseCard({ survey, questions, units }, shared) {
   );
 }
 
-const exactly = (id, scope, epsilon) =>
+export const exactly = (id, scope, epsilon) =>
   html("p", { id }, html("strong", scope), " ", ratioSentence(epsilon), " ", sureSentence(epsilon));
 
-export const perRoundSentence = ({ epsilon, yearEpsilon }) =>
-  say("respondent.per_round_why", { epsilon: epsilonText(epsilon), year: epsilonText(yearEpsilon) });
+export function perRoundSentence(survey) {
+  const [local, local_year] = [survey.epsilon, survey.yearEpsilon].map(epsilonText);
+  const central = centralEpsilon(survey);
+  if (!central) return say("respondent.per_round_why", { epsilon: local, year: local_year });
+  const [epsilon, year] = [central, central * survey.roundsInYear].map(epsilonText);
+  return say("parties.per_round", { epsilon, year, local, local_year });
+}
+
+/** Why the page stops at a survey whose `cost` is above its `limit`. */
+export function tooCostlySentence(survey, cost, limit) {
+  const key = centralEpsilon(survey) ? "parties.too_costly" : "respondent.too_costly_why";
+  return say(key, { epsilon: epsilonText(cost), local: epsilonText(survey.epsilon), limit });
+}
 
 /** For a survey with rounds: what one report costs, and what a lifetime of them does. */
-export function costCard({ survey, questions }, { lifetimeEpsilon: spent, lifetimeBudget: budget }, shared) {
+export function costCard({ survey, questions }, status, shared) {
   if (!survey.round || !questions.some(({ protect }) => protect)) return undefined;
+  return unworded(() => costs(survey, status, shared));
+}
+
+function costs(survey, { lifetimeEpsilon: spent, lifetimeBudget: budget }, shared) {
+  const central = centralEpsilon(survey);
   const soFar = { spent: epsilonText(spent), budget: epsilonText(budget) };
   const isPerRound = survey.budgetPer === "round";
+  const soFarName = central ? "parties.spent_central" : "respondent.cost_so_far";
   const isWithinBudget = spent <= budget && budget < Infinity;
   const row = (name, cost) => html("div", html("dt", name), html("dd", cost));
   return html(
@@ -86,9 +110,10 @@ export function costCard({ survey, questions }, { lifetimeEpsilon: spent, lifeti
     figures(
       html(
         "dl.costs",
-        row(say("respondent.cost_once"), epsilonText(survey.epsilon)),
+        central && row(say("parties.round_central"), epsilonText(central)),
+        row(say(central ? "parties.round_local" : "respondent.cost_once"), epsilonText(survey.epsilon)),
         !shared && !isPerRound && row(say("respondent.cost_ever"), epsilonText(survey.permanentEpsilon)),
-        !shared && row(say("respondent.cost_so_far"), isWithinBudget ? say("respondent.out_of", soFar) : soFar.spent),
+        !shared && row(say(soFarName), isWithinBudget ? say("respondent.out_of", soFar) : soFar.spent),
       ),
       html("p.muted.small", say("respondent.epsilons")),
     ),

@@ -3,13 +3,17 @@
 import { invitationBox } from "./invitation.js";
 import { language, say } from "./language.js";
 import { dropFragment, fill, html } from "./page.js";
+import { completionNote, heldNote, notShownNote, quoted, sealedNote } from "./parties.js";
 import { costCard } from "./protection.js";
 import { sentReport } from "./questions.js";
-import { button, outcome, problemWords, written } from "./screen.js";
+import { button, outcome, problemWords } from "./screen.js";
 import { sentTable } from "./tables.js";
 import { localeOf } from "./tags.js";
 
 const IDLE_SECONDS = 90;
+
+/** A report for a shuffler has so little noise that, unmixed, it is kept from onlookers as a true answer is. */
+const isTelling = ({ shuffler }, { protect }) => Boolean(shuffler) || !protect;
 
 /** Without `answers`, it sends the report that was drawn before. */
 export async function sendReport(visit, answers, limits) {
@@ -22,7 +26,7 @@ export async function sendReport(visit, answers, limits) {
 
 /**
  * `fresh` is the submission, if it was drawn just now. Only then, and only for a while, are its
- * unprotected answers shown: whoever is at this browser later may be someone else.
+ * telling reports shown: whoever is at this browser later may be someone else.
  */
 export function showReceipt(visit, fresh) {
   const already = !fresh && !visit.shared;
@@ -42,7 +46,7 @@ export function showReceipt(visit, fresh) {
     fresh = undefined;
     if (!visit.ended) document.getElementById("report").replaceWith(reportCard(visit));
   }
-  if (fresh && !visit.shared && visit.client.questions.some(({ protect }) => !protect))
+  if (fresh && !visit.shared && visit.client.units.some((unit) => isTelling(visit.client.survey, unit)))
     setTimeout(conceal, 1000 * IDLE_SECONDS);
   // The report is gone if another tab has taken it over, with a better invitation.
   visit.onfate = () => (visit.status.submission ? visit.show(screen) : visit.restart());
@@ -61,12 +65,13 @@ function fateCard(visit, already) {
     const link = survey.completionUrl && say("respondent.finish_later");
     return outcome(state, [say("respondent.queued"), why, link, remark], resendButton(visit));
   }
-  const thanks = written("p.thanks", survey, "thanks");
+  const thanks = quoted("p.thanks", survey, "thanks");
   return outcome(
     state,
     [say(thanks ? "respondent.received" : "respondent.sent")],
+    heldNote(survey),
     thanks,
-    survey.completionUrl && completionLink(survey.completionUrl),
+    survey.completionUrl && [completionNote(survey), completionLink(survey.completionUrl)],
     html("p", remark || say(survey.round ? "respondent.sent_round" : "respondent.sent_why")),
   );
 }
@@ -94,6 +99,7 @@ function resendButton(visit) {
 
 function reportCard({ client, status }, fresh) {
   const submission = fresh ?? status.submission;
+  if (client.survey.shuffler && !fresh) return html("section.card", { id: "report" }, notShownNote(client.survey));
   const shown = client.survey.units.filter(
     ({ id, protect }) => (protect || fresh) && Object.hasOwn(submission.reports, id),
   );
@@ -105,6 +111,7 @@ function reportCard({ client, status }, fresh) {
       "div",
       html("h2", say(status.state === "sent" ? "respondent.what_was_sent" : "respondent.what_waits")),
       shown.some(({ protect }) => protect) && html("p.muted", say("respondent.may_differ")),
+      sealedNote(client.survey),
     ),
     shown.map((unit) =>
       unit.members ? sentTable(unit, reports[unit.id], client.survey.questions) : sentReport(unit, reports[unit.id]),

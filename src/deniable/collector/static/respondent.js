@@ -2,11 +2,10 @@
 
 import { rememberLanguage, repairAddress } from "./address.js";
 import { showQuestions } from "./answering.js";
-import { epsilonText } from "./epsilon.js";
 import { invitationBox } from "./invitation.js";
 import { chooseLanguage, say } from "./language.js";
 import { dropFragment } from "./page.js";
-import { perRoundSentence } from "./protection.js";
+import { centralEpsilon, perRoundSentence, tooCostlySentence } from "./protection.js";
 import { sendReport, showReceipt } from "./receipt.js";
 import { blank, outcome, problemWords } from "./screen.js";
 import { MAX_EPSILON, Visit } from "./visit.js";
@@ -56,17 +55,16 @@ async function admit(visit) {
     if (visit.shared) return nextPerson();
   }
   if (visit.isUnsaved && !visit.shared) {
-    if (survey.round)
-      return visit.show(() => outcome("pause", [say("respondent.no_storage"), say("respondent.no_storage_rounds")]));
+    const why = survey.shuffler ? "parties.no_storage" : "respondent.no_storage_rounds";
+    if (survey.round) return visit.ask(() => [say("respondent.no_storage"), say(why)]);
     await visit.ask(() => [say("respondent.no_storage"), say("respondent.no_storage_why")], "respondent.anyway");
   }
   const [isProtected, isPerRound] = [survey.questions.some(({ protect }) => protect), survey.budgetPer === "round"];
   if (isProtected && isPerRound)
     await visit.ask(() => [say("respondent.per_round"), perRoundSentence(survey)], "respondent.anyway");
-  const cost = isPerRound ? survey.epsilon : survey.permanentEpsilon;
+  const cost = centralEpsilon(survey) ?? (isPerRound ? survey.epsilon : survey.permanentEpsilon);
   if (isProtected && cost > MAX_EPSILON) {
-    const figures = () => ({ epsilon: epsilonText(cost), limit: MAX_EPSILON });
-    const texts = () => [say("respondent.too_costly"), say("respondent.too_costly_why", figures())];
+    const texts = () => [say("respondent.too_costly"), tooCostlySentence(survey, cost, MAX_EPSILON)];
     await visit.ask(texts, "respondent.anyway");
   }
   showQuestions(visit);

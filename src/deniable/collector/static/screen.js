@@ -23,7 +23,7 @@ export function show(survey, screen) {
     document.title = wording(survey, "title") || say("respondent.survey");
     const heading = html("h1", { tabindex: -1, ...writtenIn(survey, "title") }, document.title);
     const contact = survey.contact && [html("strong", say("respondent.contact")), written("p", survey, "contact")];
-    const main = html("main", html("div.opening", heading), backlog(), screen());
+    const main = html(survey.shuffler ? "main.shuffled" : "main", html("div.opening", heading), backlog(), screen());
     fill(page, masthead(draw), main, html("footer", contact));
   }
   draw();
@@ -55,7 +55,8 @@ export function outcome(kind, [title, ...sentences], ...rest) {
 
 /** A title and what to do. An error's own message is English, so other languages get its code to pass on. */
 export function problemWords({ code, name, message }) {
-  const problems = lookUp("respondent.problems");
+  const ofParties = lookUp("parties.problems");
+  const problems = { ...lookUp("respondent.problems"), ...ofParties, shuffler_only: ofParties.wrong_host };
   const known = Object.hasOwn(problems, code);
   const { title, why } = problems[known ? code : "other"];
   if (known && code !== "invalid_survey") return [title, why];

@@ -4,7 +4,7 @@ import { isShared } from "./address.js";
 import { noteBacklog } from "./backlog.js";
 import { Client } from "./deniable.js";
 import { watchIdle } from "./idle.js";
-import { chooseLanguage, say } from "./language.js";
+import { chooseLanguage, say, unworded } from "./language.js";
 import { blank, button, outcome, problemWords, show } from "./screen.js";
 
 export const MAX_EPSILON = 10;
@@ -46,7 +46,9 @@ export class Visit {
 
   async open() {
     const collectorPage = { session: this.shared ? this.session : undefined };
-    this.client = await openLifting(location.href, { collectorPage, storage: unsaved, maxEpsilon: MAX_EPSILON });
+    // A shuffler serves this page itself, so to run the page is already to trust it.
+    const limits = { maxEpsilon: MAX_EPSILON, trustShuffler: true };
+    this.client = await openLifting(location.href, { collectorPage, storage: unsaved, ...limits });
     this.status = await this.client.status();
     chooseLanguage(this.client.survey);
   }
@@ -66,13 +68,16 @@ export class Visit {
   ask(texts, ...keys) {
     return new Promise((resolve) => {
       const buttons = () => keys.map((key, place) => button("button", say(key), () => resolve(place)));
-      this.show(() => outcome("pause", texts(), buttons()));
+      this.show(() => unworded(() => outcome("pause", texts(), buttons())));
     });
   }
 
   fail(error) {
     const retry = () => button("button", say("respondent.retry"), () => this.restart());
-    this.show(() => outcome("pause", problemWords(error), retry()));
+    // Before there is a client, only a swapped key can count as a change, and nothing need have been answered.
+    if (!this.client && error.code === "survey_changed") error = { code: "key_changed" };
+    const isFinal = ["wrong_host", "insecure_link"].includes(error.code);
+    this.show(() => outcome("pause", problemWords(error), !isFinal && retry()));
   }
 
   /** On a shared computer, make way for the next person after this long without use. */
