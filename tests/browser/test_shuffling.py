@@ -117,7 +117,8 @@ def test_each_rule_is_checked_again():
     accepted, *verdicts = in_node(surveys=documents)["verdicts"]
     assert accepted == {"epsilon": 20, "delta": 1e-6, "crowd": 200}
     for (rule, _), verdict in zip(cases, verdicts, strict=True):
-        assert verdict.startswith("invalid_survey") and rule in verdict
+        assert verdict.startswith("invalid_survey")
+        assert rule in verdict
 
 
 def check_exchange(exchange, round):

@@ -9,6 +9,8 @@ from deniable.bundle.plan import Plan
 from deniable.bundle.sources import sources
 from deniable.device.link import parse_link
 from deniable.device.question import Question
+from deniable.device.survey import Survey
+from deniable.render.epsilon import epsilon_text
 
 _HEADER = "// Written by `deniable bundle`. To change it, edit the survey and run that again.\n\n"
 _VALUE_TYPES = {"yes-no": "boolean", "number": "number", "text": "string"}
@@ -66,8 +68,19 @@ def _types(plan: Plan) -> str:
         line = f"  {json.dumps(name)}: {one}{several};\n"
         values += line
         additions += line if kind in ("multi", "number") else ""
-    return (
+    return _both_epsilons(plan.survey) + (
         f"export interface Values {{\n{values}}}\n\nexport interface Additions {{\n{additions}}}\n"
+    )
+
+
+def _both_epsilons(survey: Survey) -> str:
+    if not (shuffler := survey.shuffler):
+        return ""
+    return (
+        f"/**\n * Mixed by the shuffler among {shuffler.crowd:,} devices, a report has a central "
+        f"epsilon of {epsilon_text(shuffler.epsilon)} (delta {shuffler.delta:g}).\n"
+        " * If it works with the collector, or the crowd is made up, only the local epsilon of "
+        f"{epsilon_text(survey.epsilon)} holds.\n */\n"
     )
 
 

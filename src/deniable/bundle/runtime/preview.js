@@ -1,13 +1,21 @@
 // What an app shows a person who asks what it will report.
 
+import { trustedEpsilon } from "./device/limits.js";
 import { readSurvey } from "./device/survey.js";
 import { isAnswered, queueOf, turnsOf } from "./journal.js";
-import { lifetimeBudget, survey } from "./pinned.js";
+import { lifetimeBudget, link, survey } from "./pinned.js";
 
 const roundedUp = (epsilon) => Math.ceil((epsilon * 1000).toFixed(6)) / 1000;
 
+const twoParties = ({ epsilon, delta, crowd }, local) => [
+  `Reports go sealed to a shuffler, ${new URL(link).origin}, which sees who takes part.`,
+  `The collector gets them only mixed, from ${crowd.toLocaleString("en")} devices or more.`,
+  `Against the collector, a report has a central epsilon of ${roundedUp(epsilon)} (delta ${delta}).`,
+  `If the two work together, or the crowd is made up, only its local epsilon of ${roundedUp(local)} holds.`,
+];
+
 export function previewOf(journal, current, problem) {
-  const { questions, epsilon, budgetPer } = readSurvey(survey);
+  const { questions, epsilon, budgetPer, shuffler } = readSurvey(survey);
   const round = journal.rounds.find(({ name }) => name === current);
   const lines = [];
   if (round?.stage === "open") {
@@ -25,7 +33,10 @@ export function previewOf(journal, current, problem) {
   if (questions.some(({ protect }) => protect)) {
     const spent = roundedUp(journal.device?.people[0]?.spent ?? 0);
     const limit = lifetimeBudget ? `of at most ${lifetimeBudget}` : "with no limit";
-    lines.push(`A report has epsilon ${roundedUp(epsilon)}. Spent so far: ${spent}, ${limit}.`);
+    if (shuffler) {
+      const kind = trustedEpsilon({ shuffler }, { trustShuffler: true }) ? "Central" : "Local";
+      lines.push(...twoParties(shuffler, epsilon), `${kind} epsilon spent so far: ${spent}, ${limit}.`);
+    } else lines.push(`A report has epsilon ${roundedUp(epsilon)}. Spent so far: ${spent}, ${limit}.`);
     if (budgetPer === "lifetime")
       lines.push("An answer that is new to this device adds its permanent epsilon to that.");
   }
