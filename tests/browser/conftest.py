@@ -90,3 +90,16 @@ def barriers():
         ]
 
     return find
+
+
+@pytest.fixture
+def check(barriers):
+    """At both widths, axe finds nothing and nothing sticks out at the side."""
+
+    def checking(page):
+        for width in (390, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert barriers(page) == []
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    return checking

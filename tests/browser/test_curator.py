@@ -11,7 +11,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from browser.visiting import COINS, MARKUP, ROUNDS, expect, fill_up, press, visit
+from browser.visiting import (
+    COINS,
+    MARKUP,
+    ROUNDS,
+    downloaded,
+    expect,
+    fill_up,
+    press,
+    refresh,
+    visit,
+)
 from collector.samples import as_submissions, upload
 from mechanisms.cases import randomize
 from support import joint
@@ -41,7 +51,6 @@ SURVEYS = {
     "tables": 'epsilon = 4\ntables = [["job", "sex"]]\n' + joint.QUESTIONS,
     "alone": 'ask = "one"\n' + COINS + COINS.replace("sales", "again"),
 }
-PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 
 
 def send(site, name, count, **extra):
@@ -58,37 +67,12 @@ def send(site, name, count, **extra):
     site.server.public.post(f"/v1/surveys/{name}/reports", json=body).raise_for_status()
 
 
-def refresh(page):
-    """What the page's timer does."""
-    with page.expect_response("**/progress?"):
-        page.evaluate("dispatchEvent(new Event('collectorchange'))")
-
-
-def downloaded(page, name):
-    with page.expect_download() as download:
-        press(page, name)
-    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
-
-
 def expect_served(page, site, name, **query):
     """The page shows the collector's own rendering for this query."""
     path = f"/v1/surveys/{name}/results"
     served = site.server.curator.get(path, params={"format": "html", "lang": "en", **query})
     content = re.search("<main.*</main>", served.raise_for_status().text, re.S)[0]
     expect(page.locator(".results")).to_have_text(html.unescape(re.sub("<[^>]*>", "", content)))
-
-
-@pytest.fixture
-def check(barriers):
-    """At both widths, axe finds nothing and nothing sticks out at the side."""
-
-    def checking(page):
-        for size in (PHONE, DESKTOP):
-            page.set_viewport_size(size)
-            assert barriers(page) == []
-            assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-
-    return checking
 
 
 def test_the_curator_watches_exports_and_closes(site, tab, check, tmp_path):

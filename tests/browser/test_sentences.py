@@ -14,7 +14,7 @@ from deniable.collector import pages
 from deniable.render.catalogue import languages, sentences
 from deniable.render.epsilon import epsilon_meaning, epsilon_text, ratio_text
 
-PAGE_TOPICS = ("collector", "respondent", "form", "parties", "curator")
+PAGE_TOPICS = ("collector", "respondent", "form", "parties", "curator", "operator")
 
 
 def flattened(table, prefix):

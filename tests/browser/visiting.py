@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -121,6 +122,18 @@ def answer(page, label="Yes"):
 
 def press(page, name):
     page.get_by_role("button", name=name).last.click()
+
+
+def refresh(page):
+    """What the timer of a curator's or operator's page does."""
+    with page.expect_response("**/progress?"):
+        page.evaluate("dispatchEvent(new Event('collectorchange'))")
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        press(page, name)
+    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
 
 
 def expect_outcome(page, text):

@@ -9,7 +9,8 @@ export const heldCard = region("div.held", (survey, closed, round) => {
   if (!survey) return undefined;
   const figures = { crowd: number(survey.shuffler.crowd), round };
   if (closed) {
-    return html("section.card", html("h2", say("curator.never_released")), html("p", say("curator.never_why", figures)));
+    const title = say(round ? "curator.withheld_round" : "curator.never_released", figures);
+    return html("section.card", html("h2", title), html("p", say("curator.never_why", figures)));
   }
   return html(
     "section.card",

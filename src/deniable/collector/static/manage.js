@@ -120,8 +120,8 @@ export function manage(page) {
 }
 
 /** Both epsilons of a survey with a shuffler. The central one and delta are written as fractions. */
-export function bothEpsilons({ epsilon, shuffler }) {
+export function bothEpsilons({ epsilon, shuffler, round }) {
   const text = (fraction) => epsilonText(fraction.split("/").map(Number).reduce((above, below) => above / below));
   const figures = { central: text(shuffler.epsilon), delta: text(shuffler.delta), local: epsilonText(epsilon) };
-  return say("curator.epsilons", figures);
+  return [say("curator.epsilons", figures), round && [" ", say("curator.each_round")]];
 }

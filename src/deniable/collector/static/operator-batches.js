@@ -28,9 +28,10 @@ function outcome(batches) {
   const told = (title, ...lines) => [html("h2", title), lines.map((line) => line && html("p", line))];
   const loss = answersIn(erased) && sayCount("operator.erased", answersIn(erased));
   if (sending.length) return told(say("operator.sending"), say("operator.sending_why"), loss);
-  if (!delivered.length) return told(say("operator.nothing_sent"), loss, say("operator.may_stop"));
+  const end = say("operator.may_stop");
+  if (!delivered.length) return told(say("operator.nothing_sent"), loss, say("operator.tell_curator"), end);
   const sent = sayCount("operator.delivered_why", answersIn(delivered));
-  return told(say("operator.delivered"), sent, loss, say("operator.may_stop"));
+  return told(say("operator.delivered"), sent, loss, end);
 }
 
 const state = region("div.stack", (progress) => (progress.closed ? outcome(progress.batches) : counting(progress)));
@@ -41,6 +42,7 @@ const problems = region(
     texts.length && [
       notice(say("operator.problem"), "p.notice.danger"),
       texts.map((text) => html("pre", { lang: "en" }, text)),
+      html("p.muted.small", say("operator.foreign")),
     ],
 );
 

@@ -54,13 +54,13 @@ const roleCard = region("section.card", (epsilons) => [
 
 function parts(survey, progress) {
   const { closed, invitations } = progress;
-  const how = invitations ? invitationsTask(progress, say("operator.straight")) : !closed && openLink();
+  const how = invitations ? invitationsTask(progress, say("operator.straight")) : openLink();
   return [
     byline(),
     statusCard(progress),
     batchesCard(progress),
     questionsCard(survey, Boolean(invitations)),
-    how && invitingCard(how),
+    !closed && invitingCard(how),
     closingCards(progress),
     roleCard(bothEpsilons(survey)),
   ];
