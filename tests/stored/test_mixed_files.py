@@ -167,6 +167,8 @@ def test_a_cross_tab_of_two_piles_is_refused_and_so_is_any_other_link(reports, a
         ("--answer", "ill", "--by", "left"),
         ("--answer", "ill", "--correlate", "left"),
         ("--answer", "ill", "--weights", "hours"),
+        ("--answer", "team", "--by", "ill"),
+        ("--answer", "ill", "--arm", "left", "--design", "a=direct"),
         ("--formula", "ill ~ true(left)"),
     ],
 )

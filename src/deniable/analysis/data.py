@@ -64,6 +64,8 @@ class Data(Frame):
             raise InvalidValueError(
                 f"{source!r} is sent as part of a joint table, which this analysis cannot take "
                 "apart. `deniable estimate` and dn.estimate give its shares, tables and tests."
+                + " It is related only to questions that share one of its `tables`."
+                * bool(survey.shuffler)
             )
         question = survey.questions.get(self.find(source))
         return None if question is None else question.mechanism
@@ -141,13 +143,7 @@ class Data(Frame):
         named = matching_columns(source, self.names) if isinstance(source, str) else None
         self._pile = named if self._pile is None else self._pile
         if named is None or named != self._pile:
-            other = "values for each row" if named is None else repr(source)
-            raise InvalidValueError(
-                "These reports were mixed, so a row is not a person, and a question cannot be "
-                f"linked to {other}. Analyse one question "
-                "at a time, with no groups, weights or clusters. To relate questions, list them "
-                "together in the survey's `tables`, and use `deniable estimate`."
-            )
+            raise _linking("values for each row" if named is None else repr(source))
 
     def _is_kept(self, source: Any) -> bool:
         return self.reports is not None and isinstance(source, str) and not self.mechanism(source)
@@ -161,6 +157,8 @@ class Data(Frame):
             warnings.warn(note, stacklevel=5)
 
     def _asked_directly(self, name: str, mechanism: Mechanism) -> Column:
+        if self.reports is not None and self.reports.survey.shuffler:
+            raise _linking(repr(name))
         if self.reports is None or mechanism.spec.protects:
             raise InvalidValueError(
                 f"{name!r} was randomized, so its reports cannot stand in for true values. Use a "
@@ -182,6 +180,14 @@ class Data(Frame):
         indices = np.full(self.rows, len(mechanism.categories))
         indices[holds] = places[codes]
         return Column([*mechanism.categories, None], indices)
+
+
+def _linking(other: str) -> InvalidValueError:
+    return InvalidValueError(
+        "These reports were mixed, so a row is not a person, and a question cannot be linked to "
+        f"{other}. Analyse one question at a time, with no groups, weights or clusters. To relate "
+        "questions, list them together in the survey's `tables`, and use `deniable estimate`."
+    )
 
 
 def title(source: Any, role: str) -> str:
