@@ -73,8 +73,8 @@ def _of_file(path: Path, crowd: int, epsilon: float | None) -> _Draft:
     survey, content = Survey.load(path), storage.read_bytes(path, MAX_SURVEY_BYTES)
     if not content or content.startswith(PARQUET_MAGIC) or is_json_object(content):
         raise InvalidValueError(
-            f"--crowd works out new probabilities, and {path} has only the old ones. "
-            "Give the survey's .toml file."
+            "--crowd works out the probabilities anew. Give the survey's .toml file, and not a "
+            "resolved survey, a report file or a pipe."
         )
     keys = parse_toml(survey_text(content))
     if own := survey.shuffler:

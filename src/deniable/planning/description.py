@@ -12,8 +12,8 @@ from deniable.device.question import used
 from deniable.mechanisms.repeated import Repeated
 from deniable.planning.budget import per_round_notes, refusals
 from deniable.planning.explanation import explanation
-from deniable.planning.parties import shuffler_warnings, stored_by_two, who_sees_what
-from deniable.planning.promises import epsilon_notes, shuffler_entry
+from deniable.planning.parties import both_epsilons, shuffler_warnings, stored_by_two, who_sees_what
+from deniable.planning.promises import shuffler_entry
 from deniable.render.catalogue import look_up, say
 from deniable.render.display import mechanism_text
 from deniable.render.epsilon import epsilon_meaning, epsilon_text
@@ -125,12 +125,7 @@ def _privacy(survey: Survey) -> list[str]:
     if not math.isfinite(survey.epsilon):
         return [say("describe.privacy.none")]
     if survey.shuffler:
-        lines = [
-            *epsilon_notes(survey.epsilon, survey.shuffler),
-            say("describe.shuffler.each_local"),
-        ]
-        lines += [say("describe.tables.meaning")] * bool(survey.tables)
-        return [*lines, *per_round_notes(survey)]
+        return both_epsilons(survey)
     key = f"describe.privacy.ask_{survey.ask}{'_tables' if survey.tables else ''}"
     lines = [say(key, epsilon=epsilon_text(survey.epsilon)), epsilon_meaning(survey.epsilon)]
     if survey.tables:

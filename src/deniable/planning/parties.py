@@ -1,8 +1,15 @@
 """What a description says of a survey's shuffler and its collector."""
 
 from deniable.device.survey import Survey
-from deniable.planning.promises import delta_warnings
+from deniable.planning.budget import per_round_notes
+from deniable.planning.promises import delta_warnings, epsilon_notes
 from deniable.render.catalogue import filled_in, look_up, say
+
+
+def both_epsilons(survey: Survey) -> list[str]:
+    lines = [*epsilon_notes(survey.epsilon, survey.shuffler), say("describe.shuffler.each_local")]
+    lines += [say("describe.tables.meaning")] * bool(survey.tables)
+    return [*lines, *per_round_notes(survey)]
 
 
 def who_sees_what(survey: Survey) -> list[str]:
