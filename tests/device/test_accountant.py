@@ -82,6 +82,13 @@ def test_floats_never_understate_the_cost_of_one_person_alone(epsilon, excess, k
     assert losses((Pile(ratio, k),) * count, 1, epsilon).delta(epsilon) >= least > 0
 
 
+@pytest.mark.parametrize("near", [0.1, 0.3])
+def test_losses_beyond_the_grid_are_raised_and_never_dropped(near):
+    found = losses((Pile(1.1, 2),) * 40, 3, near)
+    assert found.lost > 1e-9
+    assert found.lost + sum(found.chances) >= 1 - 1e-12
+
+
 def test_a_report_that_says_nothing_costs_next_to_nothing():
     assert 0 < losses((Pile(1.0), Pile(1.0, 2), Pile(1.0, 9)), 50, 0.001).delta(0.001) < 1e-15
 
