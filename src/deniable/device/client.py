@@ -16,7 +16,7 @@ from .database import PathLike
 from .drawing import draw_reports
 from .errors import InvalidValueError, MismatchError
 from .journal import default_folder
-from .limits import Limits
+from .limits import Limits, question_ids
 from .link import parse_link
 from .memory import OWNER, BudgetError, Cost, Memory, checked_limit, respondent_name
 from .pinning import change, check_sealable, lacks_key, survey_to_pin
@@ -74,7 +74,7 @@ class Client:
         self._timeout = min(checked_limit(timeout, "timeout"), _LONGEST_TIMEOUT)
         most = checked_limit(max_epsilon, "max_epsilon")
         budget = most if lifetime_budget is None else lifetime_budget
-        allowed = _question_ids(allow_unprotected)
+        allowed = question_ids(allow_unprotected)
         budget = checked_limit(budget, "lifetime_budget")
         self._limits = Limits(
             self._link.survey_id,
@@ -237,18 +237,6 @@ class Client:
             json.dumps(reports),
             self._link.invitation,
         )
-
-
-def _question_ids(allowed: Any) -> frozenset[str]:
-    names = (
-        [allowed] if isinstance(allowed, str) or not isinstance(allowed, Iterable) else [*allowed]
-    )
-    if not all(isinstance(name, str) for name in names):
-        raise InvalidValueError(
-            "allow_unprotected must name each question that may be sent as answered, as in "
-            f'allow_unprotected=["country"]; got {allowed!r}.'
-        )
-    return frozenset(names)
 
 
 def _current_round(records: Records, survey: Survey, offer: Offer) -> str:

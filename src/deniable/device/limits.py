@@ -1,7 +1,9 @@
 """Which surveys a respondent's device agrees to answer."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .errors import InvalidValueError, MismatchError
 from .laws.projective import MAX_POINTS, Projective
@@ -118,6 +120,18 @@ class Limits:
                 "The survey spends its epsilon anew in each round, so linked reports reveal more "
                 "and more. To agree to that, pass allow_per_round=True."
             )
+
+
+def question_ids(allowed: Any) -> frozenset[str]:
+    names = (
+        [allowed] if isinstance(allowed, str) or not isinstance(allowed, Iterable) else [*allowed]
+    )
+    if not all(isinstance(name, str) for name in names):
+        raise InvalidValueError(
+            "allow_unprotected must name each question that may be sent as answered, as in "
+            f'allow_unprotected=["country"]; got {allowed!r}.'
+        )
+    return frozenset(names)
 
 
 def first_cost(survey: Survey) -> float:
