@@ -30,8 +30,8 @@ from deniable.collector.errors import Refusal, StorageError
 from deniable.collector.opening import new_key
 from deniable.collector.records import Layout
 from deniable.device.canonical import parse_json
+from deniable.device.collection import Collection
 from deniable.device.errors import InvalidValueError, MismatchError, listing, suggestion
-from deniable.device.survey import Collection
 from deniable.survey.resolved import resolved_as
 from deniable.survey.survey import Survey
 

@@ -23,7 +23,7 @@ class Shuffler:
     crowd: int
 
     def __post_init__(self) -> None:
-        checked_epsilon(self.epsilon, "the shuffler's epsilon")
+        checked_epsilon(self.epsilon)
         whole_number(self.crowd, "crowd", 2, MAX_CROWD)
         if not 1e-12 <= self.delta <= 0.1:
             raise InvalidValueError(

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from deniable.bulk.groups import group_text
+from deniable.device.collection import Collection
 from deniable.device.errors import InvalidValueError, UnknownKeyError, listing, suggestion
-from deniable.device.survey import Collection
 from deniable.estimation.base import Basis
 from deniable.estimation.joint.estimate import TableEstimate, arranged
 from deniable.render import formats

@@ -13,12 +13,13 @@ from pydantic import Field
 
 from deniable.device.canonical import check_version
 from deniable.device.cells import fold
+from deniable.device.collection import Collection
 from deniable.device.errors import InvalidValueError, naming, one_of
 from deniable.device.exact import whole_number
 from deniable.device.joint import Member, count_cells
 from deniable.device.repeated import Repeated
 from deniable.device.shuffling import Shuffler
-from deniable.device.survey import MAX_QUESTIONS, Collection, Survey
+from deniable.device.survey import MAX_QUESTIONS, Survey
 from deniable.survey.budgets import local_shares, refuse_own_epsilons, shuffled_shares
 from deniable.survey.joint import table_law, table_members
 from deniable.survey.keys import Table, validated
