@@ -1,6 +1,7 @@
 // The client with a shuffler, against a mock of `fetch`. test_shuffling.py gives the surveys and keys.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { beforeEach, mock, test } from "node:test";
 import { deniable, storageInMemory } from "./module.mjs";
@@ -91,6 +92,18 @@ test("a refused report is sealed again, also under a later edition that has no s
   const { submission } = await submit({ survey: serve("local") });
   assert.equal(posts.length, 3);
   for (const post of posts) assert.deepEqual(await opened(post), submission.reports);
+});
+
+test("a record of version 2 opens, with one report sealed and one not yet", async () => {
+  const text = readFileSync(new URL("../fixtures/browser/device-record-2.json", import.meta.url), "utf8");
+  const { survey, queue } = JSON.parse(text);
+  storage.texts.set("https://mix.test work", text);
+  served = survey;
+  const { state, lifetimeEpsilon, submission } = await (await open({ respondent: "unsealed" })).flush();
+  assert.deepEqual([state, lifetimeEpsilon], ["sent", 1]);
+  const [first, second] = posts[0].submissions;
+  assert.deepEqual(first, queue[0].submission);
+  assert.deepEqual(await opened({ ...posts[0], submissions: [second] }), submission.reports);
 });
 
 test("a shared computer seals too", async () => {
