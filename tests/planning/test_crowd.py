@@ -92,6 +92,21 @@ def test_each_refused_key_is_named(run):
     assert "Remove from the top: epsilon, ask, rounds." in manual
 
 
+def test_the_follow_ups_of_an_answer_that_becomes_protected_accept_everything(run):
+    kinds = {
+        "a": 'type = "number"\nlow = 0\nhigh = 9',
+        "b": 'type = "number"\nbins = [0, 5, 9]',
+        "c": 'type = "text"\nmax_length = 2',
+        "d": 'type = "number"\nlow = 0\nhigh = 9\nclip = true',
+    }
+    content = 'id = "s"\nepsilon = 1\n[questions.site]\ntype = "yes-no"\nprotect = false\n'
+    for name, keys in kinds.items():
+        content += f'[questions.{name}]\n{keys}\nmissing = "-"\nshow_if = {{ site = true }}\n'
+    shown = prose(run("plan", content, "--crowd", 100).out)
+    assert "Write clip = true in 'a', 'b':" in shown
+    assert "Write truncate = true in 'c':" in shown
+
+
 def test_a_shuffled_survey_is_planned_for_its_crowd(run):
     survey = parse_survey(text())
     assert dn.plan(survey).respondents == dn.plan(survey, margin=0.5).respondents == 500

@@ -85,7 +85,7 @@ def _of_file(path: Path, crowd: int, epsilon: float | None) -> _Draft:
             f"A shuffler's epsilon is at most {MAX_EPSILON}, and this survey's is above that. "
             "Say which to try, as in --epsilon 1."
         )
-    edits = [*_clear_survey(keys, survey), *_clear_questions(keys["questions"])]
+    edits = [*_clear_survey(keys, survey), *_clear_questions(keys["questions"], survey)]
     typed = round(survey.epsilon, 6) if epsilon is None else epsilon  # Laws cost a little less.
     return _Draft(keys, Shuffler(typed, _DELTA, crowd), [*edits, say("plan.edits.add")])
 
@@ -103,11 +103,22 @@ def _clear_survey(keys: dict[str, Any], survey: Survey) -> Iterator[str]:
         yield say("plan.edits.top", keys=", ".join(removed))
 
 
-def _clear_questions(questions: dict[str, dict[str, Any]]) -> Iterator[str]:
+def _clear_questions(questions: dict[str, dict[str, Any]], survey: Survey) -> Iterator[str]:
     for key in ("epsilon", "permanent_epsilon", "protect"):
         holders = [name for name, keys in questions.items() if keys.pop(key, True) is not True]
         if holders:
             yield say(f"plan.edits.{key}", questions=listing(holders, len(holders)))
+    # Every earlier answer is now protected, so a follow-up may refuse nothing.
+    follow_ups = {
+        name: (question.bins or question.spec.domain).describe()
+        for name, question in survey.questions.items()
+        if question.show_if
+    }
+    for key in ("clip", "truncate"):
+        if strict := [name for name, declared in follow_ups.items() if declared.get(key) is False]:
+            for name in strict:
+                questions[name][key] = True
+            yield say("plan.edits.follow_ups", setting=key, questions=listing(strict, len(strict)))
 
 
 def _typed(value: float) -> str:
