@@ -60,7 +60,8 @@ def test_the_errors_are_the_reference_ones(deniable, run, count, k, crowd, witho
     else:
         outcome = run("plan", text(count, k, "epsilon = 1", ""), *flags)
     found = json.loads(outcome.out)
-    assert found["shuffler"]["ask_without"] == ("all" if count == 1 else "one")
+    assert found["shuffler"] == {"epsilon": 1, "delta": 1e-6, "crowd": crowd}
+    assert ('ask, which is "one"' in found["notes"][0]) == (count > 1)
     for row in found["questions"].values():
         assert crowd * row[ERRORS[0]] == pytest.approx(without, abs=0.05)
         assert crowd * row[ERRORS[1]] == pytest.approx(shuffled, rel=0.02)
@@ -71,12 +72,13 @@ def test_following_the_edits_gives_the_planned_figures(run):
     kept += '[questions.d]\ndesign = "warner:p=0.6"\n'
     before = joint.text([["sex", "job"]], "one", more=kept + joint.SITE)
     tried = json.loads(run("plan", before, "--crowd", 300, "--format", "json").out)
-    edits, lines = (tried["shuffler"].pop(key) for key in ("edits", "lines"))
+    start = tried["notes"].index("To get these figures, edit the survey file:")
+    tried["notes"], (_, *edits, lines) = tried["notes"][:start], tried["notes"][start:]
     assert edits[0] == "Remove from the top: epsilon, ask."
     assert edits[1].startswith("Remove protect = false from 'site'.")
     for line in ("epsilon = 2\n", 'ask = "one"\n', "protect = false\n"):
         before = before.replace(line, "")
-    assert dn.plan(parse_survey(before + "\n".join(lines))).to_dict() == tried
+    assert dn.plan(parse_survey(before + lines)).to_dict() == tried
 
 
 def test_each_refused_key_is_named(run):

@@ -21,8 +21,7 @@ def shuffled_epsilon(epsilon: float, *, n: int, delta: float) -> float:
 
     This is the numerical bound of Feldman, McMillan and Talwar (2021), which holds for any
     mechanism, rounded up. It needs a shuffler that hides who sent what, and n honest respondents.
-    A collector alone is none. A survey with `[shuffler]` has one, and states a tighter figure of
-    its own, `survey.shuffler.epsilon`.
+    A collector alone is none. A survey with `[shuffler]` has one, and a tighter accountant.
     """
     if not _is_real(epsilon) or not 0 < epsilon <= _MOST_EPSILON:
         raise InvalidValueError(

@@ -54,9 +54,9 @@ def plan_crowd(
     found = plan(survey, **accuracy)
     lines = ["[shuffler]", *(f"{key} = {_typed(x)}" for key, x in asdict(draft.shuffler).items())]
     document = found.to_dict()
-    document["shuffler"] |= {"edits": plain(draft.edits), "lines": lines}
+    document["notes"] += plain([title := say("plan.edits.title"), *draft.edits, "\n".join(lines)])
     steps = [f"- {edit}" for edit in draft.edits] + [f"  {line}" for line in lines]
-    tables = [*found.as_tables(), Table(say("plan.edits.title"), notes=steps)]
+    tables = [*found.as_tables(), Table(title, notes=steps)]
     return Printout(document, found.as_rows(), tables)
 
 

@@ -53,13 +53,14 @@ class Gain:
         }
 
     @property
-    def verdict(self) -> str:
+    def notes(self) -> list[str]:
         if self.ask is None:
-            return say("plan.shuffler.nothing_without")
+            return [say("plan.shuffler.nothing_without")]
+        asked = [say("plan.shuffler.asked", ask=self.ask)] * (len(self.local) > 1)
         ratios = (x.noise / self.shuffled[name].noise for name, x in self.local.items())
         ratio = math.sqrt(geometric_mean(ratios))
         key = "plan.shuffler.gain" if ratio >= 1.05 else "plan.shuffler.no_gain"
-        return say(key, ratio=f"{ratio:,.1f}")
+        return [*asked, say(key, ratio=f"{ratio:,.1f}")]
 
 
 def crowd_notes(shuffler: Shuffler, respondents: int) -> list[str]:

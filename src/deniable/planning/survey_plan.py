@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from deniable.device.errors import InvalidValueError
@@ -18,7 +18,7 @@ from deniable.planning.margins import (
     share_margin,
     z_of,
 )
-from deniable.planning.promises import epsilon_notes, shuffler_of
+from deniable.planning.promises import epsilon_notes, shuffler_entry, shuffler_of
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import confidence_text, mechanism_text
 from deniable.render.epsilon import epsilon_text, json_epsilon
@@ -62,10 +62,11 @@ class SurveyPlan(Displayed):
         if asking := self._asking:
             verdict = plain(asking.verdict)
             document["ask"] = {"written": asking.written, "better": asking.better, "note": verdict}
+        notes = list(self._notes)
         if gain := self._gain:
-            more = {"ask_without": gain.ask, "note": plain(gain.verdict)}
-            document["shuffler"] = asdict(gain.shuffler) | more
-        return document | {"notes": plain(list(self._notes))}
+            document |= shuffler_entry(gain.shuffler)
+            notes = [*gain.notes, *notes]
+        return document | {"notes": plain(notes)}
 
     def as_rows(self) -> list[dict[str, Any]]:
         return [dict(row) for row in self._rows]
@@ -107,7 +108,7 @@ class SurveyPlan(Displayed):
 
     def _gain_table(self, gain: Gain, shown: Sequence[Row]) -> Table:
         if gain.ask is None:
-            return Table("", notes=[gain.verdict])
+            return Table("", notes=gain.notes)
 
         def error(row: Row, key: str) -> str:
             if not _is_of_share(row["type"]) or row[key] >= 1:
@@ -117,8 +118,7 @@ class SurveyPlan(Displayed):
 
         rows = [[row["question"], *(error(row, key) for key in ERRORS)] for row in shown]
         title = say("plan.shuffler.title", epsilon=epsilon_text(gain.shuffler.epsilon))
-        asked = [say("plan.shuffler.asked", ask=gain.ask)] * (len(rows) > 1)
-        notes = [" ".join([say("plan.shuffler.legend"), *asked]), gain.verdict]
+        notes = [say("plan.shuffler.legend"), *gain.notes]
         return Table(title, look_up("plan.shuffler.header"), rows, notes, left=(0, 1, 2))
 
 
