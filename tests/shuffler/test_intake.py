@@ -79,3 +79,10 @@ def test_a_copy_is_refused_within_one_commit_too(pair):
     batches = [Batch([bytes([id]) * 16], [record], [None], [None]) for id in (1, 2)]
     first, second = store(both.at_shuffler, both.stored, batches, 0, SealedIntake)
     assert (first.accepted, second.code) == (1, "copied_report")
+
+
+def test_a_shufflers_metrics_need_the_token_even_on_loopback(pair):
+    both, nobody = pair(), {"Authorization": ""}
+    assert both.collector.get("/metrics", headers=nobody).status_code == 200
+    assert verdict(both.shuffler.get("/metrics", headers=nobody)) == (401, "unauthorized")
+    assert both.shuffler.get("/metrics").status_code == 200

@@ -172,9 +172,10 @@ def public_routes(
     async def get_metrics(request: Request, sent: Sent) -> Response:
         """Counters for Prometheus, over all workers and surveys.
 
-        Watching them shows when reports arrive, so other computers need the curator's token.
+        Watching them shows when reports arrive, so other computers need the curator's token. A
+        shuffler always wants its operator's, since a tunnel makes every visitor look local.
         """
-        if not (request.client and is_loopback(request.client.host)):
+        if service.role == "shuffler" or not (request.client and is_loopback(request.client.host)):
             require_owner(service, sent)
         return Response(service.metrics.text(), media_type=metrics.CONTENT_TYPE)
 
