@@ -88,6 +88,7 @@ def _decide(
     connection: Connection, stored: StoredSurvey, batches: Sequence[Row[Any]], crowd: int
 ) -> None:
     for batch in batches:
-        change = update(schema.batches).filter_by(**stored.at(batch.edition).key_of(batch.round))
+        key = stored.key_of(batch.round) | {"edition": batch.edition}
+        change = update(schema.batches).filter_by(**key)
         state = "mixing" if batch.submissions >= crowd else "discarding"
         connection.execute(change.values(state=state))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
-from sqlalchemy import delete, insert, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from deniable.bulk.bits import Rows
 from deniable.collector import arrivals, mixing, schema
@@ -19,9 +19,23 @@ _PART_BYTES = 1 << 19  # In base64, this is within what a proxy takes by default
 
 
 def freeze(database: Database, stored: StoredSurvey, round: int, size: int) -> None:
+    """What failed attempts left is cleared first, or each retry would take more of the disk.
+
+    That can hit another shuffler's attempt. It then starts again without clearing, so one wins.
+    """
+    is_settled = _attempt(database, stored, round, size, clear=True)
+    while not is_settled:
+        is_settled = _attempt(database, stored, round, size, clear=False)
+
+
+def _attempt(database: Database, stored: StoredSurvey, round: int, size: int, clear: bool) -> bool:
     """Nothing is sent before the last step, which names this attempt's parts as the batch."""
     key, attempt, number = stored.key_of(round), os.urandom(16).hex(), 0
     for unit, rows in _piles(database, stored, round, size):
+        if clear and number == 0:
+            with database.writing() as connection:
+                if _is_mixing(connection, stored, round):
+                    connection.execute(delete(schema.parts).filter_by(**key))
         step = max(1, min(_PART_REPORTS, _PART_BYTES // rows.shape[1]))
         with database.writing() as connection:
             for start in range(0, len(rows), step):
@@ -29,10 +43,23 @@ def freeze(database: Database, stored: StoredSurvey, round: int, size: int) -> N
                 row = insert(schema.parts).values(**key, batch=attempt, number=number, unit=unit)
                 connection.execute(row.values(n=len(part), reports=part.tobytes()))
                 number += 1
+    own = key | {"batch": attempt}
+    kept = select(func.count()).select_from(schema.parts).filter_by(**own)
     with database.writing() as connection:
-        change = update(schema.batches).filter_by(**key, state="mixing")
-        if not connection.execute(change.values(state="frozen", id=attempt, parts=number)).rowcount:
-            connection.execute(delete(schema.parts).filter_by(**key, batch=attempt))
+        is_mixing = _is_mixing(connection, stored, round)
+        if is_mixing and connection.scalar(kept) == number:
+            change = update(schema.batches).filter_by(**key)
+            connection.execute(change.values(state="frozen", id=attempt, parts=number))
+            return True
+        connection.execute(delete(schema.parts).filter_by(**own))
+        return not is_mixing
+
+
+def _is_mixing(connection: Connection, stored: StoredSurvey, round: int) -> bool:
+    """The answer holds until the transaction ends."""
+    stored.lock(connection)
+    state = select(schema.batches.c.state).filter_by(**stored.key_of(round))
+    return connection.scalar(state) == "mixing"
 
 
 def erase_submissions(database: Database, stored: StoredSurvey, round: int, keep_ids: bool) -> None:

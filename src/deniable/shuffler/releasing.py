@@ -67,7 +67,9 @@ class Releaser:
         except StorageError as error:
             database.note_failure(error)
             return [False]
-        under_way = [batch for batch in listed if batch.state not in ("collecting", *batches.FINAL)]
+        # Another shuffler on this database may have started later, and know a newer edition.
+        known = [batch for batch in listed if batch.edition in stored.editions]
+        under_way = [batch for batch in known if batch.state not in ("collecting", *batches.FINAL)]
         return [self._attempt(batch, is_closed) for batch in under_way]
 
     def _attempt(self, batch: Row[Any], is_closed: bool) -> bool:
