@@ -58,6 +58,7 @@ def test_the_budget_is_central_and_nothing_goes_to_the_collector(tmp_path):
     for text in (shown, (tmp_path / "t/questions.d.ts").read_text("utf-8")):
         assert "central epsilon of 3 " in text
         assert 0 <= float(re.search(r"local epsilon of ([\d.]+)", text)[1]) - survey.epsilon < 0.01
+    assert "(delta 1e-6)" in (tmp_path / "t/questions.d.ts").read_text("utf-8")
 
 
 def test_an_app_reports_through_the_two_real_services(deniable, tmp_path):

@@ -10,7 +10,7 @@ from deniable.bundle.sources import sources
 from deniable.device.link import parse_link
 from deniable.device.question import Question
 from deniable.device.survey import Survey
-from deniable.render.epsilon import epsilon_text
+from deniable.render.epsilon import delta_text, epsilon_text
 
 _HEADER = "// Written by `deniable bundle`. To change it, edit the survey and run that again.\n\n"
 _VALUE_TYPES = {"yes-no": "boolean", "number": "number", "text": "string"}
@@ -78,7 +78,7 @@ def _both_epsilons(survey: Survey) -> str:
         return ""
     return (
         f"/**\n * Mixed by the shuffler among {shuffler.crowd:,} devices, a report has a central "
-        f"epsilon of {epsilon_text(shuffler.epsilon)} (delta {shuffler.delta:g}).\n"
+        f"epsilon of {epsilon_text(shuffler.epsilon)} (delta {delta_text(shuffler.delta)}).\n"
         " * If it works with the collector, or the crowd is made up, only the local epsilon of "
         f"{epsilon_text(survey.epsilon)} holds.\n */\n"
     )

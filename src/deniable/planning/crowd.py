@@ -17,13 +17,12 @@ from deniable.planning.plans import plan
 from deniable.render.catalogue import key_of, plain, say
 from deniable.render.tables import Printout, Table
 from deniable.survey.loading import MAX_SURVEY_BYTES, PARQUET_MAGIC, survey_text
+from deniable.survey.shuffled import DEFAULT_DELTA
 from deniable.survey.source import survey_of
 from deniable.survey.survey import Survey
 from deniable.survey.syntax import parse_toml
 from deniable.system import storage
 from deniable.system.encodings import is_json_object
-
-_DELTA = 1e-6
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def _of_flags(k: int, crowd: int, epsilon: float | None, max_bits: int | None) -
             "--crowd needs the epsilon that is to hold against the curator. Try --epsilon 1."
         )
     keys = {"id": "plan", "questions": {f"{k} categories": {"categories": k, "max_bits": max_bits}}}
-    return _Draft(keys, Shuffler(epsilon, _DELTA, crowd), [say("plan.edits.add_alone")])
+    return _Draft(keys, Shuffler(epsilon, DEFAULT_DELTA, crowd), [say("plan.edits.add_alone")])
 
 
 def _of_file(path: Path, crowd: int, epsilon: float | None) -> _Draft:
@@ -87,7 +86,7 @@ def _of_file(path: Path, crowd: int, epsilon: float | None) -> _Draft:
         )
     edits = [*_clear_survey(keys, survey), *_clear_questions(keys["questions"], survey)]
     typed = round(survey.epsilon, 6) if epsilon is None else epsilon  # Laws cost a little less.
-    return _Draft(keys, Shuffler(typed, _DELTA, crowd), [*edits, say("plan.edits.add")])
+    return _Draft(keys, Shuffler(typed, DEFAULT_DELTA, crowd), [*edits, say("plan.edits.add")])
 
 
 def _clear_survey(keys: dict[str, Any], survey: Survey) -> Iterator[str]:

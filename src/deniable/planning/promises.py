@@ -7,7 +7,13 @@ from deniable.device.limits import MAX_TRUSTED_DELTA
 from deniable.device.shuffling import Shuffler
 from deniable.device.survey import Survey
 from deniable.render.catalogue import say
-from deniable.render.epsilon import delta_text, epsilon_meaning, epsilon_text, ratio_text
+from deniable.render.epsilon import (
+    delta_odds,
+    delta_text,
+    epsilon_meaning,
+    epsilon_text,
+    ratio_text,
+)
 
 
 def shuffler_of(subject: object) -> Shuffler | None:
@@ -32,7 +38,7 @@ def epsilon_notes(local: float, shuffler: Shuffler | None) -> list[str]:
 def delta_warnings(shuffler: Shuffler | None) -> list[str]:
     if shuffler is None or shuffler.delta <= MAX_TRUSTED_DELTA:
         return []
-    delta, odds = delta_text(shuffler.delta), int(round(1 / shuffler.delta, 6))
+    delta, odds = delta_text(shuffler.delta), delta_odds(shuffler.delta)
     return [say("describe.shuffler.large_delta", delta=delta, odds=odds)]
 
 

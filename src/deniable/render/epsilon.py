@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_CEILING, Context
+from fractions import Fraction
 
 from deniable.render.catalogue import say
 
@@ -31,6 +32,11 @@ def epsilon_text(epsilon: float | None, digits: int = 4) -> str:
 
 def delta_text(delta: float) -> str:
     return epsilon_text(delta).replace("e-0", "e-")
+
+
+def delta_odds(delta: float) -> int:
+    """The n of "1 in n", rounded down."""
+    return int(1 / Fraction(repr(delta)))
 
 
 def ratio_text(epsilon: float) -> str:

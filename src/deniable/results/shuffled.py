@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, Self
 
 from deniable.device.shuffling import piles_of
 from deniable.estimation.base import BaseEstimate, with_note
 from deniable.render.catalogue import say
-from deniable.render.epsilon import epsilon_text, ratio_text
+from deniable.render.epsilon import delta_odds, epsilon_text, ratio_text
 from deniable.results.totals import Totals
 from deniable.survey.shuffled import central_epsilon
 from deniable.survey.survey import Survey
@@ -61,7 +60,7 @@ class Shuffled:
         return {
             "epsilon": epsilon_text(self.epsilon),
             "ratio": ratio_text(self.epsilon),
-            "odds": int(1 / Fraction(repr(self.delta))),
+            "odds": delta_odds(self.delta),
             "crowd": self.crowd,
             "local": epsilon_text(self.local),
         }

@@ -11,6 +11,8 @@ from deniable.device.errors import InvalidValueError
 from deniable.device.exact import MAX_EPSILON, MIN_EPSILON
 from deniable.device.shuffling import Shuffler
 
+DEFAULT_DELTA = 1e-6
+
 _PLACES = 1000  # Epsilons are whole thousandths, so that every platform resolves the same ones.
 _LEVELS = range(-8_000, 24_000)  # Of a unit's share, in steps of `_LEVEL` on a log scale.
 _LEVEL = 0.002

@@ -33,6 +33,7 @@ from deniable.survey.question_types import (
     type_for,
 )
 from deniable.survey.resolved import Question
+from deniable.survey.shuffled import DEFAULT_DELTA
 from deniable.survey.syntax import parse_toml
 from deniable.survey.wording import all_labels, language_tag, translated
 
@@ -72,7 +73,7 @@ class _SurveyKeys(Table):
 
 class _ShufflerKeys(Table):
     epsilon: float
-    delta: float = 1e-6
+    delta: float = DEFAULT_DELTA
     crowd: int
 
 
