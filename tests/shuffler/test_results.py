@@ -39,6 +39,19 @@ def test_the_collector_and_its_database_give_the_same(pair, spoilt, crowd):
     assert "comparing groups takes tables" in refused.json()["error"]["message"]
 
 
+def test_a_trend_keeps_a_question_of_which_nothing_opened_in_the_latest_round(pair):
+    both = pair(toml(DAILY))
+    send(both, 0, round=day(-1))
+    send(both, CROWD, round=day(0))
+    both.finish(time.time() + 3 * DAY)
+    stored = dn.estimate(both.collectors, by="round").to_dict()["questions"]
+    served = both.collector.get(f"{PATH}/results", params={"by": "round"}).json()["questions"]
+    assert [*stored["a"]["groups"]] == [day(-1)]
+    assert stored["a"]["estimates"] == served["a"]["estimates"]
+    assert f"Round {day(-1)}." in stored["a"]["notes"]
+    assert f"Round {day(0)}." in stored["b"]["notes"]
+
+
 def test_each_round_has_its_own_crowd_and_a_trend_the_smallest(pair):
     both = pair(toml(DAILY))
     send(both, 2, round=day(-1))

@@ -1,8 +1,8 @@
 """From a tally to its estimate, as the options of a command or a request ask."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from deniable.device.errors import InvalidValueError, one_of
@@ -11,6 +11,7 @@ from deniable.estimation.base import BaseEstimate
 from deniable.estimation.estimate import CONSISTENT_METHODS, made_consistent
 from deniable.estimation.intervals import check_confidence
 from deniable.mechanisms.tally import Tally
+from deniable.render.catalogue import say
 from deniable.results.attrition import falling_away
 from deniable.results.editions import EditionFindings
 from deniable.results.groups import Finding, Group
@@ -64,17 +65,31 @@ class Estimator:
             raw = replace(self, consistent=False)
             yield from EditionFindings(totals, raw.estimate, raw.pooled, self._adjusted, least)
             return
+        survey, latest = totals.survey, self._finder(totals, least)
+        earlier = cache(lambda round: self._finder(totals.as_of(round), least))
+        for name in [*survey.questions, *survey.tables] if survey else totals.overall:
+            found = latest(name)
+            # A trend goes on without its latest round, as it does over editions.
+            for round in reversed(totals.group_order) if totals.is_trend and not found else ():
+                if found := earlier(round)(name):
+                    found = replace(found, notes=[say("results.round", round=round)])
+                    break
+            yield name, found
+
+    def _finder(self, totals: Totals, least: int) -> Callable[[str], Finding | None]:
         survey = totals.survey
         joint = survey and JointFindings(survey, totals, self.pooled, least)
-        for name in [*survey.questions, *survey.tables] if survey else totals.overall:
+
+        def find(name: str) -> Finding | None:
             if joint and (name in joint.survey.tables or name in joint.survey.member_sizes):
-                yield name, joint.finding(name) if joint.everyone.people(name) >= least else None
-            elif name not in totals.overall or totals.overall[name].n < least:
-                yield name, None
-            elif survey and totals.by in survey.member_sizes:
-                yield name, without_groups(self._finding(totals, name), str(totals.by))
-            else:
-                yield name, self._finding(totals, name)
+                return joint.finding(name) if joint.everyone.people(name) >= least else None
+            if name not in totals.overall or totals.overall[name].n < least:
+                return None
+            if survey and totals.by in survey.member_sizes:
+                return without_groups(self._finding(totals, name), str(totals.by))
+            return self._finding(totals, name)
+
+        return find
 
     def pooled(self, tables: TableSums, name: str) -> BaseEstimate:
         """Of a table, or of a question that is sent in tables."""

@@ -44,6 +44,11 @@ class Totals:
         """A survey without rounds may have a column of that name."""
         return self.by == ROUND and self.round is not None
 
+    def as_of(self, round: str) -> "Totals":
+        """The same trend, with this round as `overall`."""
+        sums = {name: own[round].tally() for name, own in self.groups.items() if round in own}
+        return replace(self, overall=sums, round=round)
+
     def people(self, group: str | None = None) -> int:
         """How many reported, in all editions: in one group, or else behind `overall`."""
         return sum(own._people(group) for own in self.each)
