@@ -135,6 +135,20 @@ test("only the app changes the key", async () => {
   await opened(posts[0]);
 });
 
+test("a submission names the key that it was sealed to, although the app has since shipped another", async () => {
+  served = undefined;
+  await submit({ survey: { ...surveys.once, public_key: otherKey } });
+  serve("once");
+  reply = refuse(409, "wrong_key");
+  const { state, queued } = await (await open({ survey: surveys.once })).flush();
+  assert.deepEqual([state, queued], ["refused", 0]);
+  await submit({ survey: surveys.once });
+  assert.deepEqual(
+    posts.map(({ submissions }) => submissions[0].public_key),
+    [otherKey, otherKey],
+  );
+});
+
 test("a shipped survey without a key takes the first that is served", async () => {
   const survey = { ...surveys.once, public_key: undefined };
   served = undefined;

@@ -15,7 +15,7 @@ def test_both_clients_know_every_verdict_on_a_submission():
     assert {code: int(status) for status, codes in rows for code in json.loads(codes)} == python
     assert python.items() <= STATUSES.items()
     curators = {"unauthorized", "withheld", "no_invitations", "no_manual_rounds", "wrong_round"}
-    releases = {"crowd_too_small", "already_released", "wrong_key"}
+    releases = {"crowd_too_small", "already_released"}
     no_verdict = {"not_found", "method_not_allowed", "rate_limited"}
     assert {code for code in STATUSES if STATUSES[code] < 500} == {
         *python,

@@ -89,7 +89,8 @@ def test_each_report_is_sealed_on_its_own_and_a_retry_sends_the_same_bytes(mock,
     entry = mock.submissions[0]
     assert [len(row) for row in opens(entry, shuffled())] == [1] * 4
     assert len({text[:86] for text in entry["reports"].values()}) == 4
-    assert [json.loads(x) for x in stored("SELECT reports FROM submissions")] == [entry["reports"]]
+    (text,) = stored("SELECT reports FROM submissions")
+    assert json.loads(text) == [entry["reports"], KEY] == [entry["reports"], entry["public_key"]]
 
 
 def test_a_report_is_bound_to_its_round(mock, trusting):

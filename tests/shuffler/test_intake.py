@@ -1,13 +1,19 @@
 """What each of the two takes, and from whom."""
 
 import base64
+from dataclasses import replace
 
 from collector.postgres import either_database
 from collector.running import SHUFFLER_TOKEN, TOKEN
+from shuffler.both import both as running_both
 from shuffler.pair import DAILY, PATH, sealed, submission, toml, verdict
 
+import deniable as dn
 from deniable.collector.intake import store
+from deniable.collector.opening import new_key
 from deniable.collector.submissions import Batch
+from deniable.device import transport
+from deniable.device.survey import Survey
 from deniable.shuffler.intake import SealedIntake
 
 
@@ -86,3 +92,23 @@ def test_a_shufflers_metrics_need_the_token_even_on_loopback(pair):
     assert both.collector.get("/metrics", headers=nobody).status_code == 200
     assert verdict(both.shuffler.get("/metrics", headers=nobody)) == (401, "unauthorized")
     assert both.shuffler.get("/metrics").status_code == 200
+
+
+def test_a_key_that_the_curator_gave_to_one_device_does_not_mark_its_reports(tmp_path, monkeypatch):
+    """Only that key would open them, in every pile. Offline, a device cannot compare keys."""
+    with running_both(tmp_path, toml()) as (collector, shuffler):
+        served = Survey.from_document(collector.public.get(PATH).json())
+        marked = replace(served, public_key=new_key()[1])
+
+        def device(name, survey):
+            folder, link = tmp_path / name, shuffler.link("work")
+            return dn.Client(link, survey=survey, state_dir=folder, trust_shuffler=True)
+
+        with monkeypatch.context() as offline:
+            offline.setattr(transport, "request", lambda *_: transport.Reply(failure="Offline."))
+            for name, survey in [("kept", marked), ("put right", marked), ("plain", served)]:
+                assert device(name, survey).submit({"a": 1, "b": 2}).status == "queued"
+        for receipt in (device("kept", marked).flush(), device("put right", served).flush()):
+            assert (receipt.status, "wrong_key" in receipt.reason) == ("dropped", True)
+        assert device("plain", served).flush().status == "sent"
+        assert shuffler.curator.get(f"{PATH}/progress").json()["respondents"] == 1

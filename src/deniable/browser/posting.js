@@ -16,7 +16,8 @@ export async function sealedBatch(batch, update) {
   if (!sealed.size) return batch;
   return update(({ queue }) => {
     for (const entry of queue.filter(({ name, toSeal }) => toSeal && sealed.has(name))) {
-      entry.submission.reports = sealed.get(entry.name);
+      // The shuffler refuses any key but the one that all others use, so each names its own.
+      Object.assign(entry.submission, { reports: sealed.get(entry.name), public_key: entry.toSeal.publicKey });
       delete entry.toSeal;
     }
     return queue.filter(({ name, toSeal }) => !toSeal && batch.some((entry) => entry.name === name));

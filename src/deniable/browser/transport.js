@@ -9,7 +9,7 @@ const REFUSALS = {
   400: ["malformed_json"],
   403: ["invitation_required", "unknown_invitation", "invitation_used", "shuffler_only"],
   404: ["unknown_survey", "unknown_round"],
-  409: ["wrong_fingerprint", "copied_report"],
+  409: ["wrong_fingerprint", "copied_report", "wrong_key"],
   410: ["survey_closed", "round_closed"],
   413: ["body_too_large", "batch_too_large"],
   422: ["invalid_request", "impossible_report"],

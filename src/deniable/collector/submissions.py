@@ -40,6 +40,7 @@ class Submission(TypedDict):
     ]
     round: NotRequired[_Short | None]
     invitation: NotRequired[_Short | None]
+    public_key: NotRequired[Annotated[_Short, Field(description="What it is sealed to, if it is.")]]
 
 
 @with_config(_STRICT)
@@ -81,6 +82,7 @@ def parse_batch(body: bytes, *layouts: Layout) -> Batch:
     upload = validated(UPLOAD, document)
     layout = layout_of(upload["fingerprint"], layouts)
     submissions = upload["submissions"]
+    _require_key(submissions, layout.survey.public_key)
     return Batch(
         # Hashed, because a careless client's ids could be a counter or hold the time.
         [
@@ -112,8 +114,8 @@ def impossible(batches: Sequence[Batch], layout: Layout) -> list[Refusal | None]
 
 def _most_values(body: bytes, layout: Layout) -> int:
     """Enough for any valid body of this size, and to see that a batch is too large."""
-    # A submission has itself, its four fields, and its reports.
-    each = 5 + min(len(layout.survey.units), MAX_QUESTIONS)
+    # A submission has itself, its five fields, and its reports.
+    each = 6 + min(len(layout.survey.units), MAX_QUESTIONS)
     return min(MAX_BATCH * each, len(body) // _BYTES_A_VALUE)
 
 
@@ -123,6 +125,16 @@ def _require_small_batch(document: Any) -> None:
             raise Refusal(
                 "batch_too_large", f"A request may hold {MAX_BATCH:,} submissions. Split this one."
             )
+
+
+def _require_key(submissions: list[Submission], key: str) -> None:
+    """A curator who gave one device a key of its own could pick its reports out of every pile."""
+    if any(submission.get("public_key", key) != key for submission in submissions):
+        raise Refusal(
+            "wrong_key",
+            "These reports are sealed to a key that is not this survey's, so they could be told "
+            "from everyone else's. Tell whoever runs the shuffler where the survey came from.",
+        )
 
 
 def layout_of(fingerprint: str, layouts: Sequence[Layout]) -> Layout:

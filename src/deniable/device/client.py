@@ -234,7 +234,8 @@ class Client:
             self._name,
             round,
             survey.fingerprint,
-            json.dumps(reports),
+            # The shuffler refuses any key but the one that all others use, so each names its own.
+            json.dumps([reports, survey.public_key] if survey.shuffler else reports),
             self._link.invitation,
         )
 

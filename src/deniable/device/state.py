@@ -48,7 +48,7 @@ class Submission:
     respondent: str
     round: str
     fingerprint: str
-    reports: str  # JSON: base64 rows by question id.
+    reports: str  # JSON: base64 rows by question id. If they are sealed, a list: they, and the key.
     invitation: str | None = field(repr=False)
     status: str = "queued"
     reason: str = ""
@@ -56,8 +56,10 @@ class Submission:
     @property
     def entry(self) -> dict[str, object]:
         """What a request says of it, the same every time."""
-        entry = {"id": self.id, "reports": json.loads(self.reports)}
-        extras = {"round": self.round, "invitation": self.invitation}
+        stored = json.loads(self.reports)
+        reports, public_key = stored if isinstance(stored, list) else (stored, None)
+        entry = {"id": self.id, "reports": reports}
+        extras = {"round": self.round, "invitation": self.invitation, "public_key": public_key}
         return entry | {key: value for key, value in extras.items() if value}
 
 
