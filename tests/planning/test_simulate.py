@@ -86,6 +86,12 @@ def test_the_chosen_mechanism_errs_as_the_formula_says(k, epsilon):
     assert run.error == pytest.approx(run.expected_error, rel=0.04)
 
 
+def test_the_theory_for_ticks_counts_who_was_asked_about_each_option():
+    answers = [["a", "b"], ["a"], ["c"], []] * 250
+    run = dn.simulate(dn.TickAll(list("abcd"), epsilon=2.3), answers, repeat=400, insecure_seed=1)
+    assert run.error == pytest.approx(run.expected_error, rel=0.06)
+
+
 def test_a_simulation_shows_the_truth_in_every_form():
     run = dn.simulate(dn.choose(["<a>", "$b$"], epsilon=1), ["<a>"] * 500, insecure_seed=1)
     assert run.estimate.simulated

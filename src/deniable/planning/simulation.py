@@ -66,7 +66,11 @@ class Simulation(Displayed):
         if not self.mechanism.spec.protects:
             return 0.0
         if isinstance(mechanism := self.mechanism, CategoricalMechanism):
-            return math.sqrt(mechanism.decoder.total_variance() / mechanism.decoder.k / self.n)
+            decoder = mechanism.decoder
+            # An option of a tick-all question is estimated from a sample of these people.
+            spread = sum(count / self.n * (1 - count / self.n) for count in self._truth.values())
+            sampling = spread * (1 / decoder.asked_part - 1)
+            return math.sqrt((decoder.total_variance() + sampling) / decoder.k / self.n)
         return math.sqrt(mechanism.decoder.worst_variance() / self.n)
 
     @property
