@@ -36,6 +36,7 @@ def survey(top="", shuffler=USUAL, own=""):
         ({"top": 'budget_per = "round"'}, "needs rounds"),
         ({"own": "p = 0.99"}, "leaves nothing for some questions.*remove a question's design, p"),
         ({"own": 'design = "mangat:p=0.7"'}, "must let either answer be given"),
+        ({"top": "crowd = 50", "shuffler": None}, r"'crowd'.*below a line \[shuffler\]"),
         ({"top": "shuffler = true", "shuffler": None}, r"is a line \[shuffler\]"),
     ],
 )
@@ -47,7 +48,7 @@ def test_what_does_not_go_with_a_shuffler(keys, message):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ("", "epsilon is missing"),
+        ("", "epsilon is missing.*epsilon = 1"),
         ("epsilon = 1", "crowd is missing.*crowd = 500"),
         *(
             (f"crowd = 50\nepsilon = {x}", "between 0.001 and 20")
@@ -57,6 +58,7 @@ def test_what_does_not_go_with_a_shuffler(keys, message):
         *((f"epsilon = 1\ncrowd = {x}", "between 2 and 100,000,000") for x in (1, -5, 10**8 + 1)),
         *((f"epsilon = 1\ncrowd = {x}", "crowd must be a whole number") for x in (2.5, "true")),
         ('epsilon = 1\ncrowd = "50"', "without quotes"),
+        (f'{USUAL}\ndelta = "1e-6"', "without quotes"),
         *((f"{USUAL}\ndelta = {x}", "between 1e-12 and 0.1") for x in (0, 1e-13, 0.2, "nan")),
         (f"{USUAL}\ncrowds = 5", "'crowds' is not a key here.*'crowd'"),
         (f'{USUAL}\ntitle = "Work"', r"'title' is not a key here.*move it above \[shuffler\]"),

@@ -27,7 +27,10 @@ _SHAPES = {
 def validated(
     model: type[T], table: Mapping[str, Any], misplaced: Mapping[str, str] | None = None
 ) -> T:
-    """`misplaced` has the fix for each key that belongs to another table."""
+    """`misplaced` has the fix for each key that belongs to another table.
+
+    A field's description is the fix for leaving it out.
+    """
     for key in table:
         if key not in model.model_fields:
             fix = (misplaced or {}).get(key) or suggestion(key, model.model_fields)
@@ -38,12 +41,9 @@ def validated(
         problems = error.errors()
     key = str(problems[0]["loc"][0])
     if problems[0]["type"] == "missing":
-        if key == "crowd":
-            raise InvalidValueError(
-                "crowd is missing. Add the fewest who will answer: crowd = 500."
-            )
         hint = ', or give a type such as type = "yes-no"' if key == "categories" else ""
-        raise InvalidValueError(f"{key} is missing. Add it{hint}; `deniable init` shows how.")
+        fix = model.model_fields[key].description or f"Add it{hint}; `deniable init` shows how."
+        raise InvalidValueError(f"{key} is missing. {fix}")
     if key in _SHAPES:
         raise InvalidValueError(_SHAPES[key])
     expected = dict.fromkeys(
@@ -53,7 +53,7 @@ def validated(
     )
     got = repr(problems[0]["input"])[:80]
     wanted = " or ".join(expected).replace("a integer", "a whole number")
-    quoted = re.fullmatch(r"'(-?[\d.]+|true|false)'", got)
+    quoted = re.fullmatch(r"'(-?[\d.]+(e-?\d+)?|true|false)'", got)
     fix = " Write it without quotes." if quoted else ""
     subject = f"Each of {key}" if key in ("labels", "bins") and problems[0]["loc"][1:] else key
     raise InvalidValueError(f"{subject} must be {wanted}; got {got}.{fix}")

@@ -72,9 +72,9 @@ class _SurveyKeys(Table):
 
 
 class _ShufflerKeys(Table):
-    epsilon: float
+    epsilon: float = Field(description="Add the one that holds against the curator: epsilon = 1.")
     delta: float = DEFAULT_DELTA
-    crowd: int
+    crowd: int = Field(description="Add the fewest who will answer: crowd = 500.")
 
 
 def parse_survey(text: str, survey_class: type[_S]) -> _S:
@@ -86,7 +86,9 @@ def survey_of(document: dict[str, Any], survey_class: type[_S]) -> _S:
     document = _tolerant(document)
     asks_one = document.get("tables") == "pairs" and "shuffler" not in document
     usual_ask = {"ask": "one"} if asks_one else {}
-    keys = validated(_SurveyKeys, usual_ask | document)
+    below = "It belongs to a shuffler, so put it below a line [shuffler]."
+    misplaced = dict.fromkeys(_ShufflerKeys.model_fields, below)
+    keys = validated(_SurveyKeys, usual_ask | document, misplaced)
     whole_number(len(keys.questions), "The number of questions", 1, MAX_QUESTIONS)
     requests = {}
     for name, typed in keys.questions.items():
