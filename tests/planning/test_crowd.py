@@ -1,5 +1,6 @@
 """`plan`, `describe` and `simulate` with a shuffler."""
 
+import csv
 import json
 import math
 
@@ -65,6 +66,17 @@ def test_the_errors_are_the_reference_ones(deniable, run, count, k, crowd, witho
     for row in found["questions"].values():
         assert crowd * row[ERRORS[0]] == pytest.approx(without, abs=0.05)
         assert crowd * row[ERRORS[1]] == pytest.approx(shuffled, rel=0.02)
+
+
+@pytest.mark.parametrize("command", ["plan", "describe"])
+def test_a_spreadsheet_has_both_epsilons(run, command):
+    (row,) = csv.DictReader(run(command, text(1), "--format", "csv").out.splitlines())
+    assert float(row["epsilon"]) == pytest.approx(2.675, rel=0.02)
+    assert [float(row[f"shuffler_{key}"]) for key in ("epsilon", "delta", "crowd")] == [
+        1,
+        1e-6,
+        500,
+    ]
 
 
 def test_following_the_edits_gives_the_planned_figures(run):

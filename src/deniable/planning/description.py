@@ -13,7 +13,7 @@ from deniable.mechanisms.repeated import Repeated
 from deniable.planning.budget import per_round_notes, refusals
 from deniable.planning.explanation import explanation
 from deniable.planning.parties import both_epsilons, shuffler_warnings, stored_by_two, who_sees_what
-from deniable.planning.promises import shuffler_entry
+from deniable.planning.promises import shuffler_columns, shuffler_entry
 from deniable.render.catalogue import look_up, say
 from deniable.render.display import mechanism_text
 from deniable.render.epsilon import epsilon_meaning, epsilon_text
@@ -75,7 +75,10 @@ def describe(survey: Survey) -> Printout:
         (say("describe.not_protected.title"), document["not_protected"]),
     ]
     tables = [Table(title, notes=[f"- {line}" for line in lines]) for title, lines in sections]
-    return Printout(document, [{"question": name, **facts[name]} for name in facts], tables)
+    rows = [
+        {"question": name, **facts[name], **shuffler_columns(survey.shuffler)} for name in facts
+    ]
+    return Printout(document, rows, tables)
 
 
 def _has_editions(survey: Survey) -> bool:

@@ -45,3 +45,8 @@ def delta_warnings(shuffler: Shuffler | None) -> list[str]:
 def shuffler_entry(shuffler: Shuffler | None) -> dict[str, Any]:
     """What a JSON document gains beside its `epsilon`, which stays the local one."""
     return {"shuffler": asdict(shuffler)} if shuffler else {}
+
+
+def shuffler_columns(shuffler: Shuffler | None) -> dict[str, Any]:
+    """The same, for each row of a CSV."""
+    return {f"shuffler_{key}": x for key, x in asdict(shuffler).items()} if shuffler else {}

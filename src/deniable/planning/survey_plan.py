@@ -18,7 +18,7 @@ from deniable.planning.margins import (
     share_margin,
     z_of,
 )
-from deniable.planning.promises import epsilon_notes, shuffler_entry, shuffler_of
+from deniable.planning.promises import epsilon_notes, shuffler_columns, shuffler_entry, shuffler_of
 from deniable.render.catalogue import look_up, plain, say
 from deniable.render.display import confidence_text, mechanism_text
 from deniable.render.epsilon import epsilon_text, json_epsilon
@@ -56,7 +56,7 @@ class SurveyPlan(Displayed):
             "respondents": self.respondents,
             "confidence": self.confidence,
         }
-        for row in self.as_rows():
+        for row in map(dict, self._rows):
             part = document.setdefault("tables" if _is_table(row) else "questions", {})
             part[row.pop("question")] = row
         if asking := self._asking:
@@ -69,7 +69,8 @@ class SurveyPlan(Displayed):
         return document | {"notes": plain(notes)}
 
     def as_rows(self) -> list[dict[str, Any]]:
-        return [dict(row) for row in self._rows]
+        central = shuffler_columns(self._gain.shuffler if self._gain else None)
+        return [{**row, **central} for row in self._rows]
 
     def as_tables(self) -> Sequence[Table]:
         shown = [row for row in self._rows if not _is_table(row)]

@@ -137,7 +137,7 @@ class Choice(QuestionType):
         return super().takes_budget and self.p is None and self.q is None
 
     def for_shuffler(self) -> tuple[Self, int]:
-        """Randomized response hides best in a crowd, so there it errs least at any size."""
+        """Randomized response hides best in a crowd, and errs least unless categories dwarf it."""
         if self.mechanism not in ("auto", "randomized-response"):
             return self, 0
         return self.model_copy(update={"mechanism": "randomized-response"}), len(self.declared())
