@@ -3,13 +3,14 @@
 import time
 from contextlib import suppress
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 from collector.postgres import either_database
 from shuffler.pair import CROWD, DAILY, rows, toml
 from shuffler.test_release import DAY, EVERYONE, Killed, day
 
-from deniable.collector import schema
+from deniable.collector import receiving, schema
 from deniable.collector.errors import StorageError
 from deniable.shuffler import freezing
 
@@ -81,3 +82,21 @@ def test_a_shuffler_leaves_an_edition_that_it_lacks_to_the_one_that_has_it(pair)
     assert both.batches() == ["delivered", "sending"]
     both.finish()
     assert both.counted(day(-1), 1) == both.counted(day(-1), 2) == EVERYONE
+
+
+def test_a_last_part_that_is_sent_again_while_it_is_counted_counts_once(pair, monkeypatch):
+    count = receiving._count
+
+    def overtaken(database, *arguments):
+        def writing():
+            count(database, *arguments)
+            return database.writing()
+
+        count(SimpleNamespace(reading=database.reading, writing=writing), *arguments)
+
+    monkeypatch.setattr(receiving, "_count", overtaken)
+    both = pair()
+    both.fill()
+    both.close()
+    both.finish()
+    assert (both.counted(), both.batches()) == (EVERYONE, ["delivered"])
