@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support import shuffled
 from support.pages import page_of
+from support.surveys import parse_survey
 
 import deniable as dn
 from deniable.device.shuffling import piles_of
@@ -101,6 +102,18 @@ def test_editions_give_their_weakest_promise_and_none_if_one_was_not_mixed():
     assert "shuffled" not in results.to_dict()
     assert "central" not in results.to_html()
     assert dn.estimate(local, second, edition=2).to_dict()["shuffled"]["epsilon"] == 5
+
+
+@pytest.mark.parametrize("first", ["epsilon = 6", "[shuffler]\nepsilon = 3\ncrowd = 50"])
+def test_a_page_states_the_epsilon_of_the_edition_that_cost_most(first):
+    old, new = (
+        parse_survey(f'id = "s"\n{top}\n[questions.a]\ntype = "yes-no"')
+        for top in (first, "edition = 2\nepsilon = 1")
+    )
+    both = [survey.randomize({"a": [True] * 50}) for survey in (old, new)]
+    whole = "Over all protected questions: At epsilon"
+    assert f"{whole} {epsilon_text(old.epsilon)}," in dn.estimate(*both).to_html()
+    assert f"{whole} 1," in dn.estimate(*both, edition=2).to_html()
 
 
 @pytest.mark.parametrize("by", ["ill", "zip"])

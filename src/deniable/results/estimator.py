@@ -56,9 +56,10 @@ class Estimator:
         rounds = totals.group_order if totals.is_trend else ()
         notes = list(filter(None, [falling_away([totals.people(name) for name in rounds])]))
         shuffled = Shuffled.of_totals(totals, least)
+        epsilon = totals.epsilon
         for name, found in self._findings(totals, least):
-            found = found and found.mixed(shuffled)
-            yield name, found and replace(found, sizes=sizes, notes=[*found.notes, *notes])
+            found = found and replace(found.mixed(shuffled), sizes=sizes, whole_epsilon=epsilon)
+            yield name, found and replace(found, notes=[*found.notes, *notes])
 
     def _findings(self, totals: Totals, least: int) -> Iterator[tuple[str, Finding | None]]:
         if totals.editions:

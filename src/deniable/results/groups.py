@@ -71,7 +71,8 @@ class Finding:
     group_notes: Sequence[str] = ()  # They may name any group, and go when the groups do.
     sizes: Mapping[str, int] = field(default_factory=dict)  # Of whole groups, if some were asked.
     survey: Survey | None = None  # The edition that words it, where there are editions.
-    shuffled: Shuffled | None = None  # The same in all the findings of one result.
+    shuffled: Shuffled | None = None  # The same in all the findings of one result,
+    whole_epsilon: float | None = None  # as is `Totals.epsilon`.
 
     @property
     def simulated(self) -> bool:

@@ -46,7 +46,8 @@ def page_of(
         sections.append(Section(voice, document, asked, guessed, by, whole))
     if survey is None:
         return results_page(voice, document, sections)
-    epsilon = survey.epsilon if any(question.protect for question in questions.values()) else None
+    own = survey.epsilon if any(question.protect for question in questions.values()) else None
+    epsilon = next((found.whole_epsilon for found in findings.values()), None) or own
     tables, places = (
         document.get("tables", {}),
         list({**survey.tables, **document.get("tables", {})}),
@@ -67,7 +68,7 @@ def page_of(
         and not warnings_of(tables[name])
     ]
     shuffled = shuffled_of(findings)
-    about = survey.title, survey.language, shuffled.local if shuffled else epsilon
+    about = survey.title, survey.language, epsilon
     mixing = shuffled.figures if shuffled else None
     return results_page(voice, document, sections, *about, list(shown.values()), linked, mixing)
 

@@ -1,5 +1,6 @@
 """Counted reports, arranged by unit and by group."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -43,6 +44,16 @@ class Totals:
     def is_trend(self) -> bool:
         """A survey without rounds may have a column of that name."""
         return self.by == ROUND and self.round is not None
+
+    @property
+    def has_reports(self) -> bool:
+        return any(map(self.people, [None, *self.group_order]))
+
+    @property
+    def epsilon(self) -> float | None:
+        """The local one of a whole submission: the largest among the editions that have reports."""
+        each = (own.survey.epsilon for own in self.each if own.survey and own.has_reports)
+        return max(filter(math.isfinite, each), default=None)
 
     def as_of(self, round: str) -> "Totals":
         """The same trend, with this round as `overall`."""

@@ -108,7 +108,7 @@ def _results(totals: Totals, estimator: Estimator, note: Callable[[str], None]) 
             '--top and --candidates are for questions of type "text", and there is none here. '
             "Leave them out."
         )
-    if not any(map(totals.people, [None, *totals.group_order])):
+    if not totals.has_reports:
         raise InvalidValueError("There are no reports to estimate from. Collect some first.")
     findings, empty = {}, []
     of_round = [] if totals.round is None else [say("results.round", round=totals.round)]
