@@ -82,7 +82,8 @@ def test_a_respondent_reads_of_both_parties_and_posts_only_sealed_reports(site, 
     expect(box.locator("#sure")).to_contain_text("at most 73.2% sure")
     for epsilon in (survey.epsilon / 3, survey.epsilon):
         expect(box.locator("#together")).to_contain_text(f"at most {percent(epsilon)} sure")
-    expect(box.locator(".notice")).to_have_count(0)
+    expect(box.locator(".notice, #related")).to_have_count(0)
+    expect(box.get_by_text("could alter it to read your answers")).to_be_visible()
     for language in sorted(languages(), key="en".__eq__):
         page.select_option("#language", language)
         expect(box.locator("h2")).to_have_text(sentences(language)["parties"]["title"])
@@ -107,6 +108,7 @@ def test_a_respondent_reads_of_both_parties_and_posts_only_sealed_reports(site, 
     [posted] = [request.post_data_json for request in requests if request.url.endswith("/reports")]
     [submission] = posted["submissions"]
     sealed = [base64.b64decode(submission["reports"].pop(name)) for name in "abc"]
+    assert submission.pop("public_key") == site.document["public_key"]
     assert (submission.keys(), submission["reports"]) == ({"id", "invitation", "reports"}, {})
     assert [len(report) for report in sealed] == [65 + 1 + 16] * 3
     assert len({report[:65] for report in sealed}) == 3
@@ -161,6 +163,13 @@ def test_a_large_delta_leads_with_the_local_epsilon(serve):
     expect(page.locator("#parties")).to_contain_text("does not count on the mixing")
     expect(page.locator("#parties details p").first).to_have_id("epsilon")
     expect(page.locator("#central")).to_contain_text("1 in 9,090 ")
+
+
+def test_a_figure_for_one_answer_is_not_passed_off_as_covering_related_ones(serve):
+    page, survey = serve(crowd=20)
+    assert survey.epsilon / 3 < 1
+    expect(page.locator("#sure")).to_contain_text(f"at most {percent(survey.epsilon / 3)} sure")
+    expect(page.get_by_text("related can reveal more together")).to_be_visible()
 
 
 def test_the_page_stops_at_the_epsilon_that_the_client_judges(serve):

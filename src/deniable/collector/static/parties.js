@@ -30,6 +30,8 @@ function card({ survey, questions, units }) {
     html("li", icon(symbol), html("p", html("strong", say(name, facts(survey))), " ", say(does, facts(survey))));
   const isWeak = (roundsInYear ?? 1) * Math.min(central ?? once, once) > WEAK_EPSILON;
   const hasMore = survey.epsilon > once;
+  // The central epsilon covers all answers at once. Where one answer's local epsilon leads, the others add to it.
+  const isForOneAnswer = !central || once < central;
   const mixed = html("p", { id: "central" }, html("strong", say("parties.central")), " ", centralSentence(survey));
   return html(
     "section.card.promise",
@@ -49,6 +51,7 @@ function card({ survey, questions, units }) {
       say(central ? "parties.sure" : "respondent.sure_once", sure(1)),
       roundsInYear && [" ", say("parties.sure_year", sure(roundsInYear))],
     ),
+    hasMore && isForOneAnswer && html("p", { id: "related" }, say("respondent.together")),
     !central && html("p", say("parties.not_counted")),
     html(
       "p",
@@ -58,6 +61,7 @@ function card({ survey, questions, units }) {
       roundsInYear && [" ", say("parties.sure_year", { sure: surest(0.5, roundsInYear * once) })],
       hasMore && [" ", say("parties.together_all", { sure: surest(0.5, survey.epsilon * (roundsInYear ?? 1)) })],
     ),
+    html("p", { id: "trust" }, say("parties.trust", facts(survey))),
     !survey.invitations && notice(say("parties.open_crowd")),
     figures(
       central && mixed,
@@ -66,7 +70,6 @@ function card({ survey, questions, units }) {
       html("p", say("parties.padding")),
       !central && mixed,
       roundsInYear && html("p", say("parties.one_round")),
-      html("p", say("parties.trust", facts(survey))),
       html("p", survey.completionUrl && [completionSentence(survey), " "], say("parties.links")),
     ),
     html("p.own", say("parties.own_box")),
