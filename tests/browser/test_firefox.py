@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from browser.webdriver import ROOT, firefox, nginx_before, soon
 from collector.running import running
+from shuffler.both import both, invite
 
 import deniable as dn
 
@@ -23,6 +24,16 @@ type = "yes-no"
 type = "text"
 max_length = 20
 protect = false
+"""
+# With so little noise, a wrong report shows. One is changed by chance once in 1e8 times.
+SHUFFLED = """id = "mixed"
+min_respondents = 1
+[shuffler]
+epsilon = 20
+delta = 1e-6
+crowd = 2
+[questions.shell]
+categories = ["bash", "zsh", "fish"]
 """
 
 
@@ -130,3 +141,24 @@ def test_invited_people_at_a_shared_computer(visit, width):
     browser.go(f"{visit.url}/s/kiosk?shared=1#{tokens[0]}", width)
     browser.element(".outcome", "bereits verwendet")
     assert not browser.run("return document.querySelector('#send')")
+
+
+def test_the_collector_opens_what_firefox_sealed_and_an_operator_released(visit, tmp_path):
+    browser = visit.browser
+    with both(tmp_path, SHUFFLED) as (collector, shuffler), nginx_before(shuffler, tmp_path) as url:
+        for link in invite(shuffler, "mixed", 2):
+            browser.go(link.replace(shuffler.url, url).replace("#", "?shared=1#"), PHONE)
+            browser.click(".outcome button", "Trotzdem")
+            browser.element("#parties", url.removeprefix("https://"))
+            assert not browser.overflows()
+            browser.click("#question-0 label", "zsh")
+            browser.click("#send")
+            browser.element(".outcome", "versiegelt angenommen")
+
+        browser.go(f"{url}/s/mixed/operator#token={shuffler.token}", PHONE)
+        browser.element("h2", "2 Personen")
+        browser.click("main button", "freigeben")
+        browser.click("dialog button", "freigeben")
+        browser.element("h2", "Zugestellt")
+        shells = collector.curator.get("/v1/surveys/mixed/results").json()["questions"]["shell"]
+    assert [round(row["count"]) for row in shells["estimates"]] == [0, 2, 0]
