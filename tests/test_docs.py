@@ -28,6 +28,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
 PORTS = {"serve": 8000, "shuffle": 8001}
+CURATOR = "https://survey.example.org"  # On an operator's page, someone else runs the collector.
 
 
 @pytest.fixture
@@ -48,15 +49,21 @@ def command(deniable, ports, tmp_path, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     with ExitStack() as servers:
 
+        def shuffle(link, *options, **settings):
+            if link.startswith(CURATOR):
+                collector = running(tmp_path, ROOT / "examples/shuffled.toml")
+                link = link.replace(CURATOR, servers.enter_context(collector).url)
+            server = servers.enter_context(shuffling(tmp_path, link, options=options, **settings))
+            return server.out + server.err
+
         def run(name, *arguments):
             if name not in ports:
                 return deniable(name, *arguments)
             settings = {"token": None, "port": ports[name]}
             if name == "serve":
-                server = running(tmp_path, options=arguments, **settings)
+                links = servers.enter_context(running(tmp_path, options=arguments, **settings)).out
             else:
-                server = shuffling(tmp_path, arguments[0], options=arguments[1:], **settings)
-            links = servers.enter_context(server).out
+                links = shuffle(*arguments, database="shuffler.db", **settings)
             if token := re.search(r"#token=(\S+)", links):
                 monkeypatch.setenv("DENIABLE_TOKEN", token[1])
             return SimpleNamespace(status=0, err="", out=re.sub(r"(#token=)\S+", r"\1...", links))
