@@ -28,7 +28,7 @@ def test_every_curator_route_needs_the_token(start):
     routes.remove(("get", "/metrics"))  # It needs the token only from other computers.
     assert {path.rpartition("/")[2] for _, path in routes} == {
         "results", "rounds", "export", "close", "invitations", "progress", "series", "metrics",
-        "compare",
+        "compare", "batches",
     }  # fmt: skip
     wrong = [b"", b"Bearer", b"Bearer \xff", f"Bearer {TOKEN}x", f"Basic {TOKEN}"]
     for (method, path), header in itertools.product(routes, wrong):
