@@ -125,7 +125,7 @@ def headings(confidence: float) -> list[str]:
 def cells(figure: Figure) -> list[str]:
     digits = 1 if figure.high - figure.low >= 0.005 else 3
     return [
-        f"{figure.value:z.{digits}%}",
+        f"{round(figure.value, 12):z.{digits}%}",  # A tie, such as 33.75%, falls alike everywhere.
         f"{figure.standard_error:.{digits}%}",
         f"{figure.low:z.{digits}%} to {figure.high:>z{digits + 4}.{digits}%}",
     ]
