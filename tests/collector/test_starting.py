@@ -39,7 +39,7 @@ def serve(deniable, tmp_path, monkeypatch):
 
     def serving(*options):
         services = []
-        monkeypatch.setattr(workers, "run", lambda service, *rest: services.append(service))
+        monkeypatch.setattr(workers, "run", lambda _, service, *rest: services.append(service))
         outcome = deniable("serve", "survey.toml", "--port", 0, *options)
         outcome.service = services[0] if services else None
         return outcome
