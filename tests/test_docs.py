@@ -6,19 +6,15 @@ To rewrite the output that the pages show: DENIABLE_REFRESH_DOCS=1 pytest tests/
 import os
 import re
 import runpy
-import socket
-from contextlib import ExitStack
 from pathlib import Path
-from types import SimpleNamespace
 
 import matplotlib.figure  # noqa: F401  The oldest one warns as it loads, in the first page to plot.
 import nbclient
 import nbformat
 import pytest
 import typer
-from collector.running import running
-from shuffler.both import shuffling
 from support.examples import BLOCK
+from support.pages import run_page
 from support.transcripts import VARIES, with_real_output
 
 import deniable as dn
@@ -27,59 +23,11 @@ from deniable import cli
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
-PORTS = {"serve": 8000, "shuffle": 8001}
-CURATOR = "https://survey.example.org"  # On an operator's page, someone else runs the collector.
-
-
-@pytest.fixture
-def ports():
-    """Free ports, to stand in for those that the pages name."""
-    with ExitStack() as held:
-        listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in PORTS]
-        return {name: one.getsockname()[1] for name, one in zip(PORTS, listeners, strict=True)}
-
-
-@pytest.fixture
-def command(deniable, ports, tmp_path, monkeypatch):
-    """Run a page's command in an empty folder. A service goes on until the page ends."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    monkeypatch.syspath_prepend(tmp_path)  # For a bundle, which these variables would turn off.
-    for variable in ("CI", "DO_NOT_TRACK"):
-        monkeypatch.delenv(variable, raising=False)
-    with ExitStack() as servers:
-
-        def shuffle(link, *options, **settings):
-            if link.startswith(CURATOR):
-                collector = running(tmp_path, ROOT / "examples/shuffled.toml")
-                link = link.replace(CURATOR, servers.enter_context(collector).url)
-            server = servers.enter_context(shuffling(tmp_path, link, options=options, **settings))
-            return server.out + server.err
-
-        def run(name, *arguments):
-            if name not in ports:
-                return deniable(name, *arguments)
-            settings = {"token": None, "port": ports[name]}
-            if name == "serve":
-                links = servers.enter_context(running(tmp_path, options=arguments, **settings)).out
-            else:
-                links = shuffle(*arguments, database="shuffler.db", **settings)
-            if token := re.search(r"#token=(\S+)", links):
-                monkeypatch.setenv("DENIABLE_TOKEN", token[1])
-            return SimpleNamespace(status=0, err="", out=re.sub(r"(#token=)\S+", r"\1...", links))
-
-        yield run
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_on_a_page_print_what_it_shows(page, command, ports):
-    def moved(text, old, new):
-        for name in PORTS:
-            text = text.replace(f"127.0.0.1:{old[name]}", f"127.0.0.1:{new[name]}")
-        return text
-
-    shown = page.read_text("utf-8")
-    real = moved(with_real_output(moved(shown, PORTS, ports), command), ports, PORTS)
+def test_the_examples_on_a_page_print_what_it_shows(page, tmp_path, deniable):
+    shown, real = page.read_text("utf-8"), run_page(page, tmp_path, deniable)
     if os.environ.get("DENIABLE_REFRESH_DOCS"):
         page.write_text(real, "utf-8")
     else:

@@ -2,26 +2,19 @@
 
 import runpy
 
-import pytest
-from support.examples import run_page
+from support.pages import run_page
 
 
-@pytest.fixture
-def enter_new_folder(tmp_path_factory, monkeypatch):
-    return lambda: monkeypatch.chdir(tmp_path_factory.mktemp("example"))
-
-
-def test_the_pages_run(release, deniable, enter_new_folder, subtests):
+def test_the_pages_run(release, deniable, tmp_path_factory, subtests):
     for page in [release / "README.md", *sorted((release / "docs").glob("*.md"))]:
         with subtests.test(page.name):
-            enter_new_folder()
-            run_page(page, deniable)
+            run_page(page, tmp_path_factory.mktemp("page"), deniable)
 
 
-def test_the_scripts_run(release, capsys, enter_new_folder):
+def test_the_scripts_run(release, capsys, tmp_path_factory, monkeypatch):
     scripts = sorted((release / "examples").glob("*.py"))
     assert scripts
     for script in scripts:
-        enter_new_folder()
+        monkeypatch.chdir(tmp_path_factory.mktemp("script"))
         runpy.run_path(str(script), run_name="__main__")
         assert capsys.readouterr().out, script.name

@@ -22,11 +22,6 @@ COMMAND = re.compile(r"^\$ deniable ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MUL
 OUTPUT = re.compile(r"\n+```text\n((?s:.*?))^```$", re.MULTILINE)
 
 
-def run_page(page, deniable):
-    """`deniable` is the fixture that runs a command."""
-    run_text(page.read_text("utf-8"), deniable)
-
-
 def run_text(text, deniable):
     """For each example that shows output: its block, where that output is, and what it printed."""
     namespace, outputs = {"__name__": "__main__"}, []
