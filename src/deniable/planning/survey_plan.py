@@ -150,6 +150,7 @@ def plan_fixed(
         respondents = split * reports_needed(worst / split, margin, z)
         respondents = max(respondents, shuffler.crowd) if shuffler else respondents
     rows, notes, lost = [], epsilon_notes(fixed.epsilon, shuffler), []
+    concerned: dict[str, list[str]] = {}  # The questions of each note.
     # With a shuffler, other things help against noise.
     too_noisy = "plan.shuffler.lost_in_noise" if shuffler else "plan.lost_in_noise"
     tables_lost = "plan.shuffler.tables_lost" if shuffler else "plan.survey.tables_lost"
@@ -174,9 +175,11 @@ def plan_fixed(
             if getattr(mechanism, "scale", None) == "log":
                 row["scale"] = "log"
             noise = noise_warning(mechanism, row["n"], confidence, too_noisy)
-            notes += [f"{name}: {note}" for note in (*noise, *_question_notes(mechanism, row))]
+            for note in (*noise, *_question_notes(mechanism, row)):
+                concerned.setdefault(note, []).append(name)
         row |= gain.errors(name, respondents) if gain else {}
         rows.append(row | (_errors(asking, name, respondents) if asking else {}))
+    notes += [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
     if any(lost):
         notes.append(say(tables_lost, lost=sum(lost), tables=len(lost)))
     if isinstance(fixed, Survey):
