@@ -20,6 +20,7 @@ import deniable as dn
 from deniable.device.sealing import binding, seal
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.remove(str(Path(__file__).resolve().parent))  # Its collector.py would hide the tests'.
 from shuffler.both import both
 
 SURVEY = 'id = "big"\ninvitations = false\n[shuffler]\nepsilon = 1\ncrowd = 1000\n' + "".join(
@@ -33,7 +34,7 @@ def submission(survey, info):
     rows = {name: os.urandom(82) for name in survey.units}
     rows["q0"] = seal(survey.public_key, info, b"\1")
     reports = {name: base64.b64encode(row).decode() for name, row in rows.items()}
-    return {"id": os.urandom(16).hex(), "reports": reports}
+    return {"id": os.urandom(16).hex(), "reports": reports, "public_key": survey.public_key}
 
 
 def peak(server):

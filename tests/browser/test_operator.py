@@ -40,7 +40,8 @@ def send(shuffler, name, extras, *, bound_to=None, **query):
     for extra in extras:
         info = binding(survey.fingerprint, bound_to or unit, extra.get("round"))
         report = base64.b64encode(seal(survey.public_key, info, b"\1")).decode()
-        submissions.append({"id": os.urandom(16).hex(), "reports": {unit: report}, **extra})
+        sealed = {"reports": {unit: report}, "public_key": survey.public_key}
+        submissions.append({"id": os.urandom(16).hex(), **sealed, **extra})
     body = {"fingerprint": survey.fingerprint, "submissions": submissions}
     shuffler.public.post(f"{path}/reports", json=body).raise_for_status()
     return survey

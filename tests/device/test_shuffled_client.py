@@ -9,6 +9,7 @@ import sys
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import pytest
 from device.mock_collector import JOBS, error, hang_up, survey
@@ -20,6 +21,7 @@ from deniable.device.canonical import fingerprint_of
 from deniable.device.errors import MismatchError
 from deniable.device.sealing import binding
 
+SAMPLE = Path(__file__).parents[1] / "fixtures" / "device" / "state-1-sealed.sql"
 PRIVATE, KEY = new_key()
 OTHER_KEY = new_key()[1]
 OFF_THE_CURVE = base64.b64encode(b"\4" + bytes(64)).decode()
@@ -91,6 +93,21 @@ def test_each_report_is_sealed_on_its_own_and_a_retry_sends_the_same_bytes(mock,
     assert len({text[:86] for text in entry["reports"].values()}) == 4
     (text,) = stored("SELECT reports FROM submissions")
     assert json.loads(text) == [entry["reports"], KEY] == [entry["reports"], entry["public_key"]]
+
+
+def test_a_stored_sample_with_a_sealed_report_opens_and_is_sent(mock, trusting, stored, tmp_path):
+    mock.go_offline()
+    trusting(survey=shuffled()).submit(ANSWERS)
+    (path,) = tmp_path.glob("state/*/state.sqlite3")
+    path.unlink()
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(SAMPLE.read_text("utf-8"))
+    reports, key = json.loads(*stored("SELECT reports FROM submissions"))
+    pinned = dn.Survey.from_document(json.loads(*stored("SELECT survey FROM collector")))
+    mock.serve(pinned, served_by="shuffler")
+    mock.go_online()
+    assert trusting().flush().status == "sent"
+    assert (mock.submissions[-1]["reports"], mock.submissions[-1]["public_key"]) == (reports, key)
 
 
 def test_a_report_is_bound_to_its_round(mock, trusting):

@@ -45,6 +45,14 @@ def test_only_the_operator_invites_counts_and_closes(pair):
     assert verdict(both.post(again)) == (403, "invitation_used")
 
 
+def test_a_submission_must_name_its_key(pair):
+    both = pair()
+    silent = submission(both.survey, 1)
+    del silent["public_key"]
+    assert verdict(both.post(silent)) == (409, "wrong_key")
+    assert both.batches() == []
+
+
 def test_a_submission_holds_every_unit_sealed_at_its_exact_length(pair):
     both = pair()
     good = submission(both.survey, 1)

@@ -129,11 +129,12 @@ def _require_small_batch(document: Any) -> None:
 
 def _require_key(submissions: list[Submission], key: str) -> None:
     """A curator who gave one device a key of its own could pick its reports out of every pile."""
-    if any(submission.get("public_key", key) != key for submission in submissions):
+    if any(submission.get("public_key", "") != key for submission in submissions):
         raise Refusal(
             "wrong_key",
-            "These reports are sealed to a key that is not this survey's, so they could be told "
-            "from everyone else's. Tell whoever runs the shuffler where the survey came from.",
+            "A submission's public_key is missing or not this survey's. Reports sealed to another "
+            "key could be told from everyone else's. Name the key that they are sealed to, or tell "
+            "whoever runs the shuffler where the survey came from.",
         )
 
 
