@@ -44,5 +44,5 @@ def test_a_host_name_is_never_turned_into_another():
 
 @pytest.mark.parametrize("host", ["x[::1]y", "[v1.a.example]", "a\x1b.test", "a\n.test", "a b"])
 def test_a_malformed_host_is_refused(host):
-    with pytest.raises(dn.DeniableError, match="url must be"):
+    with pytest.raises(dn.DeniableError, match="The link must be"):
         parse_link(f"https://{host}/s/work")

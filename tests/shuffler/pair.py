@@ -51,7 +51,7 @@ def sealed(survey, unit, code, round=None):
 def submission(survey, code, **more):
     """The code is sent as it is, so that a test can follow it."""
     reports = {unit: sealed(survey, unit, code, more.get("round")) for unit in survey.units}
-    return {"id": os.urandom(16).hex(), "reports": reports, **more}
+    return {"id": os.urandom(16).hex(), "reports": reports, "public_key": survey.public_key, **more}
 
 
 def verdict(reply):
@@ -89,7 +89,8 @@ class Pair:
 
     def start_shuffler(self, **settings):
         settings = {"public_url": "https://shuffler.test", "token": OPERATOR_TOKEN} | settings
-        service, _ = server.prepare(self.upstream, self.shufflers, self.notes.append, **settings)
+        service, _, notes = server.prepare(self.upstream, self.shufflers, **settings)
+        self.notes += notes
         self.shuffler, self.at_shuffler = self._serve(app, service, OPERATOR_TOKEN)
         self.stored = service.surveys["work"]
         self.survey = self.stored.survey

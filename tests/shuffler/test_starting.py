@@ -54,7 +54,9 @@ def test_a_pinned_survey_is_served_while_the_collector_is_away(pair, tmp_path):
     both = pair()
     both.collector = None
     both.start_shuffler()
-    assert "as it was pinned" in both.notes[0]
+    first, again = both.notes
+    assert "first start" in first
+    assert "as it was pinned" in again
     both.fill()
     both.shufflers = str(tmp_path / "afresh.db")
     refused(both.start_shuffler, "could not be fetched")

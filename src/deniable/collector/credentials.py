@@ -47,7 +47,8 @@ def checked_shuffler_token(shared: str | None, own: str | None) -> str:
     if not shared:
         raise InvalidValueError(
             "A survey with a shuffler needs DENIABLE_SHUFFLER_TOKEN, a secret that its curator "
-            f"and the shuffler's operator both set. {_MAKE_ONE}"
+            "and the shuffler's operator both set. As the operator, ask the curator for it. "
+            f"As the curator, {_MAKE_ONE.lower()}"
         )
     check_token(shared, "DENIABLE_SHUFFLER_TOKEN")
     if shared == own:

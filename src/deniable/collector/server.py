@@ -17,7 +17,7 @@ from deniable.collector.service import Service
 from deniable.device.errors import InvalidValueError, printable
 from deniable.planning.budget import refusals
 from deniable.render.catalogue import say
-from deniable.render.epsilon import epsilon_text
+from deniable.render.epsilon import delta_text, epsilon_text
 from deniable.survey.survey import Survey
 from deniable.system.extras import require
 from deniable.system.storage import PathLike
@@ -184,7 +184,7 @@ def heading(survey: Survey) -> str:
     }
     if survey.shuffler is None:
         return say("serve.questions", **facts)
-    central, delta = epsilon_text(survey.shuffler.epsilon), repr(survey.shuffler.delta)
+    central, delta = epsilon_text(survey.shuffler.epsilon), delta_text(survey.shuffler.delta)
     return say("serve.shuffled", central=central, delta=delta, **facts)
 
 

@@ -51,8 +51,8 @@ def parse_link(text: str) -> Link:
     # The link is not quoted, because it may hold an invitation.
     if not path or not host or not is_plain or url.scheme not in _PORTS:
         raise InvalidValueError(
-            "url must be the link that `deniable serve` prints, such as "
-            '"https://example.org/s/work", with no user name or password.'
+            "The link must be one that `deniable serve` or `deniable shuffle` prints, such as "
+            '"https://example.org/s/work", with no user name, password or further path.'
         )
     # Python follows an older rule than browsers do, by which faß.de is another site, fass.de.
     if not name.isascii() and host.encode().decode("idna") != name:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection
 
-from deniable.collector import addresses, credentials, server
+from deniable.collector import addresses, catalog, credentials, server
 from deniable.collector.catalog import StoredSurvey
 from deniable.collector.service import Service
 from deniable.device.errors import InvalidValueError
@@ -41,15 +41,15 @@ def shuffle(
     upstream = Upstream(parse_link(link), credentials.checked_shuffler_token(shuffler_token, token))
     with addresses.listen(host, port) as listener:
         url = public_url or addresses.own_url(listener)
-        service, new_token = prepare(
-            upstream, database, note, public_url=url, token=token, workers=workers, **admission
+        service, new_token, notes = prepare(
+            upstream, database, public_url=url, token=token, workers=workers, **admission
         )
         (stored,) = service.surveys.values()
         crowd = crowd_of(service, stored)
         print(
             _announcement(service, stored, crowd, server.shown_token(token, new_token)), flush=True
         )
-        for message in server.notes(service, token, new_token, "shuffle"):
+        for message in [*notes, *server.notes(service, token, new_token, "shuffle")]:
             note(message)
         if not stored.settings.invitations:
             note(say("shuffle.no_invitations"))
@@ -61,13 +61,12 @@ def shuffle(
 def prepare(
     upstream: Upstream,
     location: str,
-    note: Callable[[str], None],
     *,
     public_url: str,
     min_respondents: int | None = None,
     **settings: Any,
-) -> tuple[Service, str | None]:
-    """Pin the collector's survey. Once one is pinned, the collector may be away."""
+) -> tuple[Service, str | None, list[str]]:
+    """Pin the collector's survey, after which it may be away. Also a new token, and notes."""
     if not (upstream.link.is_loopback or upstream.link.origin.startswith("https:")):
         raise InvalidValueError(say("shuffle.insecure_collector"))
     public_url = addresses.checked_public_url(public_url)
@@ -77,16 +76,17 @@ def prepare(
         (offered, is_closed), problem = upstream.surveys(), ""
     except Unavailable as error:
         offered, is_closed, problem = [], False, str(error)
+    notes = [say("shuffle.collector_away", problem=problem)] if problem else []
 
     def register(connection: Connection) -> dict[str, StoredSurvey]:
+        if catalog.load(connection, upstream.link.survey_id) is None:
+            notes.append(say("shuffle.first_start"))
         if (stored := pin(connection, upstream.link.survey_id, offered, is_closed)) is None:
             raise InvalidValueError(say("shuffle.no_survey", problem=problem))
         return {stored.survey.id: stored}
 
     service, new_token = server.start(location, register, public_url=public_url, **settings)
-    if problem:
-        note(say("shuffle.collector_away", problem=problem))
-    return replace(service, role="shuffler", least_crowd=min_respondents or 0), new_token
+    return replace(service, role="shuffler", least_crowd=min_respondents or 0), new_token, notes
 
 
 def _announcement(service: Service, stored: StoredSurvey, crowd: int, token: str | None) -> str:
