@@ -4,7 +4,8 @@
 
 The survey has ten yes-no questions. Sealing ten million reports would take most of an hour, so one
 pile is really sealed, and nine hold random bytes of the same length, which the collector skips.
-Memory is each process's peak during the release. It needs Linux, and about 3 GB of disk a million.
+Memory is each process's peak, and the shuffler restarts before the release.
+It needs Linux, and about 3 GB of disk a million.
 """
 
 import argparse
@@ -21,13 +22,14 @@ from deniable.device.sealing import binding, seal
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 sys.path.remove(str(Path(__file__).resolve().parent))  # Its collector.py would hide the tests'.
-from shuffler.both import both
+from collector.running import running
+from shuffler.both import shuffling
 
 SURVEY = 'id = "big"\ninvitations = false\n[shuffler]\nepsilon = 1\ncrowd = 1000\n' + "".join(
     f'[questions.q{place}]\ntype = "yes-no"\n' for place in range(10)
 )
 PATH = "/v1/surveys/big"
-BATCH = 10_000
+BATCH = 1000
 
 
 def submission(survey, info):
@@ -42,24 +44,29 @@ def peak(server):
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
 
+def fill(shuffler, size):
+    survey = dn.Survey.from_document(shuffler.public.get(PATH).json())
+    info = binding(survey.fingerprint, "q0", None)
+    for start in range(0, size, BATCH):
+        made = [submission(survey, info) for _ in range(min(BATCH, size - start))]
+        body = {"fingerprint": survey.fingerprint, "submissions": made}
+        shuffler.public.post(f"{PATH}/reports", json=body).raise_for_status()
+
+
 def release(size):
     """The peaks in MB, at the shuffler and at the collector."""
-    with tempfile.TemporaryDirectory() as folder, both(folder, SURVEY) as (collector, shuffler):
-        survey = dn.Survey.from_document(shuffler.public.get(PATH).json())
-        info = binding(survey.fingerprint, "q0", None)
-        for start in range(0, size, BATCH):
-            made = [submission(survey, info) for _ in range(min(BATCH, size - start))]
-            body = {"fingerprint": survey.fingerprint, "submissions": made}
-            shuffler.public.post(f"{PATH}/reports", json=body).raise_for_status()
-        for server in (shuffler, collector):
-            Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Forget the peak.
-        started = time.monotonic()
-        shuffler.curator.post(f"{PATH}/close").raise_for_status()
-        while "delivered" not in shuffler.curator.get(f"{PATH}/progress").text:
-            time.sleep(0.5)
-        seconds, peaks = time.monotonic() - started, (peak(shuffler), peak(collector))
-        assert dn.estimate(collector.database)["q0"].n == size
-    print(f"{size:>9,}: {seconds:.0f} s; shuffler {peaks[0]:.0f} MB, collector {peaks[1]:.0f} MB")
+    with tempfile.TemporaryDirectory() as folder, running(folder, SURVEY) as collector:
+        with shuffling(folder, collector.link("big")) as shuffler:
+            fill(shuffler, size)
+            print(f"{size:>9,}: intake, shuffler {peak(shuffler):.0f} MB", flush=True)
+        with shuffling(folder, collector.link("big")) as shuffler:
+            started = time.monotonic()
+            shuffler.curator.post(f"{PATH}/close").raise_for_status()
+            while "delivered" not in shuffler.curator.get(f"{PATH}/progress").text:
+                time.sleep(0.5)
+            seconds, peaks = time.monotonic() - started, (peak(shuffler), peak(collector))
+        assert collector.curator.get(f"{PATH}/results").json()["questions"]["q0"]["n"] == size
+    print(f"  release, {seconds:.0f} s: shuffler {peaks[0]:.0f} MB, collector {peaks[1]:.0f} MB")
     return peaks
 
 
