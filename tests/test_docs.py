@@ -14,7 +14,7 @@ import nbformat
 import pytest
 import typer
 from support.examples import BLOCK
-from support.pages import run_page
+from support.manual import run_page
 from support.transcripts import VARIES, with_real_output
 
 import deniable as dn

@@ -2,7 +2,7 @@
 
 import runpy
 
-from support.pages import run_page
+from support.manual import run_page
 
 
 def test_the_pages_run(release, deniable, tmp_path_factory, subtests):

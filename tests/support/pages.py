@@ -1,60 +1,81 @@
-"""Running a page as its reader would: in an empty folder, with the services that it starts."""
+"""Reading a results page as its reader does: by its words."""
 
 import re
-import socket
-from contextlib import ExitStack
-from types import SimpleNamespace
+from html.parser import HTMLParser
 
-import pytest
-from collector.running import running
-from shuffler.both import shuffling
-from support.transcripts import with_real_output
-
-PORTS = {"serve": 8000, "shuffle": 8001}
-CURATOR = "https://survey.example.org"  # On an operator's page, someone else runs the collector.
+_EMPTY = {"meta", "br", "input"}
 
 
-def run_page(page, folder, deniable):
-    """The page's text, with the output that it really gives. A service goes on until it ends."""
-    with pytest.MonkeyPatch.context() as patch, ExitStack() as servers:
-        patch.chdir(folder)
-        patch.setenv("XDG_STATE_HOME", str(folder))
-        patch.syspath_prepend(folder)  # For a bundle, which these variables would turn off.
-        for variable in ("CI", "DO_NOT_TRACK"):
-            patch.delenv(variable, raising=False)
-        ports = _free_ports()
+class Element:
+    def __init__(self, tag, attributes):
+        self.tag, self.attributes, self.parts = tag, attributes, []
 
-        def shuffle(link, *options, **settings):
-            if link.startswith(CURATOR):
-                survey = page.parents[1] / "examples" / "shuffled.toml"
-                link = link.replace(CURATOR, servers.enter_context(running(folder, survey)).url)
-            server = servers.enter_context(shuffling(folder, link, options=options, **settings))
-            return server.out + server.err
+    def all(self, name=""):
+        """The elements within that have this tag, or this `.class`."""
+        found = []
+        for part in self.parts:
+            if isinstance(part, Element):
+                classes = part.attributes.get("class", "").split()
+                if name in ("", part.tag, *(f".{one}" for one in classes)):
+                    found.append(part)
+                found += part.all(name)
+        return found
 
-        def command(name, *arguments):
-            if name not in ports:
-                return deniable(name, *arguments)
-            settings = {"token": None, "port": ports[name]}
-            if name == "serve":
-                links = servers.enter_context(running(folder, options=arguments, **settings)).out
-            else:
-                links = shuffle(*arguments, database="shuffler.db", **settings)
-            if token := re.search(r"#token=(\S+)", links):
-                patch.setenv("DENIABLE_TOKEN", token[1])
-            return SimpleNamespace(status=0, err="", out=re.sub(r"(#token=)\S+", r"\1...", links))
+    def one(self, name):
+        return self.all(name)[0]
 
-        shown = _moved(page.read_text("utf-8"), PORTS, ports)
-        return _moved(with_real_output(shown, command), ports, PORTS)
+    def words(self, without=()):
+        parts = (
+            part if isinstance(part, str) else "" if part.tag in without else part.words(without)
+            for part in self.parts
+        )
+        text = "".join(parts)
+        return f"{text}\n" if self.tag in ("p", "dd", "dt", "td", "th", "text") else text
+
+    @property
+    def text(self):
+        return re.sub("[ \n]+", " ", self.words()).strip()
+
+    @property
+    def shown(self):
+        """Its text before any click."""
+        return re.sub("[ \n]+", " ", self.words(("details",))).strip()
+
+    @property
+    def figures(self):
+        """The numbers in its text, which must be English."""
+        found = re.findall(r"[-−]?\d[\d,]*\.?\d*", self.text)
+        return [float(text.replace(",", "").replace("−", "-")) for text in found]
+
+    @property
+    def rows(self):
+        """A table's rows, by label."""
+        return {row.one("bdi").text: row for row in self.one("tbody").all("tr")}
 
 
-def _free_ports():
-    """To stand in for those that the pages name."""
-    with ExitStack() as held:
-        listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in PORTS]
-        return {name: one.getsockname()[1] for name, one in zip(PORTS, listeners, strict=True)}
+class _Parser(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.open = [Element("", {})]
+
+    def handle_starttag(self, tag, attributes):
+        self.open[-1].parts.append(element := Element(tag, dict(attributes)))
+        if tag not in _EMPTY:
+            self.open.append(element)
+
+    def handle_endtag(self, tag):
+        assert self.open.pop().tag == tag
+
+    def handle_data(self, data):
+        self.open[-1].parts.append(data)
 
 
-def _moved(text, old, new):
-    for name in PORTS:
-        text = text.replace(f"127.0.0.1:{old[name]}", f"127.0.0.1:{new[name]}")
-    return text
+def parsed(html):
+    parser = _Parser()
+    parser.feed(html)
+    (document,) = parser.open
+    return document
+
+
+def page_of(results, language=None):
+    return parsed(results.to_html(language)).one("main")
