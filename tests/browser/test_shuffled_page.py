@@ -192,7 +192,11 @@ def test_answers_in_a_table_are_said_to_stay_together(serve):
 
 @pytest.mark.parametrize(
     ("status", "code", "said"),
-    [(403, "shuffler_only", "link from the shuffler"), (409, "copied_report", "A copy is not")],
+    [
+        (403, "shuffler_only", "link from the shuffler"),
+        (409, "copied_report", "A copy is not"),
+        (409, "wrong_key", "key has changed"),
+    ],
 )
 def test_a_refusal_is_explained_in_the_pages_own_words(serve, status, code, said):
     words = {f"problems.{name}.why": "Forged" for name in (code, "wrong_host")}

@@ -1,6 +1,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from collector.postgres import either_database
@@ -9,6 +10,8 @@ from collector.samples import as_submissions, refusal, toml, upload
 from deniable.collector import commits, intake, tallies
 from deniable.collector.errors import Refusal
 from deniable.collector.limits import MAX_BATCH, MAX_BODY_BYTES, RateLimit
+from deniable.collector.opening import new_key
+from deniable.collector.records import Layout
 from deniable.collector.submissions import parse_batch
 from deniable.results.groups import Finding
 from deniable.results.model import Results, document_of
@@ -17,6 +20,15 @@ from deniable.results.model import Results, document_of
 def parsed(collector, batch):
     body = json.dumps({"fingerprint": collector.survey.fingerprint, "submissions": batch})
     return parse_batch(body.encode(), collector.stored.layout)
+
+
+def test_a_stray_key_in_a_survey_without_a_shuffler_is_not_asked_for(start):
+    collector = start(toml())
+    keyed = Layout(replace(collector.survey, public_key=new_key()[1]))
+    body = json.dumps(
+        {"fingerprint": collector.survey.fingerprint, "submissions": collector.new(2)}
+    )
+    assert len(parse_batch(body.encode(), keyed).records) == 2
 
 
 @either_database

@@ -82,7 +82,7 @@ def parse_batch(body: bytes, *layouts: Layout) -> Batch:
     upload = validated(UPLOAD, document)
     layout = layout_of(upload["fingerprint"], layouts)
     submissions = upload["submissions"]
-    _require_key(submissions, layout.survey.public_key)
+    _require_key(submissions, layout.survey.public_key if layout.survey.shuffler else "")
     return Batch(
         # Hashed, because a careless client's ids could be a counter or hold the time.
         [

@@ -56,7 +56,8 @@ export function outcome(kind, [title, ...sentences], ...rest) {
 /** A title and what to do. An error's own message is English, so other languages get its code to pass on. */
 export function problemWords({ code, name, message }) {
   const ofParties = lookUp("parties.problems");
-  const problems = { ...lookUp("respondent.problems"), ...ofParties, shuffler_only: ofParties.wrong_host };
+  const alike = { shuffler_only: ofParties.wrong_host, wrong_key: ofParties.key_changed };
+  const problems = { ...lookUp("respondent.problems"), ...ofParties, ...alike };
   const known = Object.hasOwn(problems, code);
   const { title, why } = problems[known ? code : "other"];
   if (known && code !== "invalid_survey") return [title, why];
