@@ -1,4 +1,4 @@
-"""Checks on wording from a resolved survey. No report depends on it, but it must be text."""
+"""Checks on wording from a resolved survey. No probability depends on it, but it must be text."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
