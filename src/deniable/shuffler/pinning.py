@@ -18,11 +18,9 @@ _FIX = (
 
 
 def pin(
-    connection: Connection, survey_id: str, offered: Sequence[Survey], is_closed: bool
+    connection: Connection, stored: StoredSurvey | None, offered: Sequence[Survey], is_closed: bool
 ) -> StoredSurvey | None:
-    """The survey as it is served from now on, if one was ever offered."""
-    catalog.claim_for_shuffler(connection)
-    stored = catalog.load(connection, survey_id)
+    """The survey as it is served from now on, if one was pinned before or is offered now."""
     if stored is None and is_closed:
         raise InvalidValueError(
             "This survey is closed: it has already been released. To ask again, its curator "

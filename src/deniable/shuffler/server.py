@@ -79,9 +79,10 @@ def prepare(
     notes = [say("shuffle.collector_away", problem=problem)] if problem else []
 
     def register(connection: Connection) -> dict[str, StoredSurvey]:
-        if catalog.load(connection, upstream.link.survey_id) is None:
+        catalog.claim_for_shuffler(connection)
+        if (earlier := catalog.load(connection, upstream.link.survey_id)) is None:
             notes.append(say("shuffle.first_start"))
-        if (stored := pin(connection, upstream.link.survey_id, offered, is_closed)) is None:
+        if (stored := pin(connection, earlier, offered, is_closed)) is None:
             raise InvalidValueError(say("shuffle.no_survey", problem=problem))
         return {stored.survey.id: stored}
 
