@@ -41,8 +41,7 @@ def validated(
         problems = error.errors()
     key = str(problems[0]["loc"][0])
     if problems[0]["type"] == "missing":
-        hint = ', or give a type such as type = "yes-no"' if key == "categories" else ""
-        fix = model.model_fields[key].description or f"Add it{hint}; `deniable init` shows how."
+        fix = model.model_fields[key].description or "Add it; `deniable init` shows how."
         raise InvalidValueError(f"{key} is missing. {fix}")
     if key in _SHAPES:
         raise InvalidValueError(_SHAPES[key])

@@ -41,6 +41,7 @@ _ANSWERS = re.compile(
     r"yes|y|true|t|はい|ja|oui|s[ií]|sim|wahr|vrai|verdadero"
     r"|no|n|false|f|いいえ|nein|non|não|falsch|faux|falso|.*\d.*"
 )
+_NO_CATEGORIES = 'Add it, or give a type such as type = "yes-no"; `deniable init` shows how.'
 
 
 class QuestionType(Table):
@@ -214,7 +215,7 @@ class YesNo(Choice):
 class Category(Choice):
     sent_as = "category"
 
-    categories: list[Label] | int
+    categories: list[Label] | int = Field(description=_NO_CATEGORIES)
     labels: list[str] = Field(default=[])
     ordered: bool = False
 
@@ -226,7 +227,7 @@ class Multi(QuestionType):
     sent_as = "multi"
     needs_answer = False
 
-    categories: list[Label] | int
+    categories: list[Label] | int = Field(description=_NO_CATEGORIES)
     labels: list[str] = Field(default=[])
     missing: Label | None = None
     other: Label | None = None
